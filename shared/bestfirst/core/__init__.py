@@ -1,0 +1,1 @@
+"""What the services share: wire models, settings, interfaces and the store."""

@@ -1,0 +1,31 @@
+"""Failures that are not a tactic's. Each message says what to do about it."""
+
+
+class BestfirstError(Exception):
+    """`status` is the HTTP status that reports it."""
+
+    status = 500
+
+
+class BadRequestError(BestfirstError):
+    status = 422
+
+
+class NotFoundError(BestfirstError):
+    status = 404
+
+
+class OverLimitError(BestfirstError):
+    """The service is full. The same request can succeed later."""
+
+    status = 429
+
+
+class UnavailableError(BestfirstError):
+    """Broken infrastructure. Never cached, never a training label, never `not_proved`."""
+
+    status = 503
+
+
+class SetupError(UnavailableError):
+    """Something has to be installed, built or configured first."""

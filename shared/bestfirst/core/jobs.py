@@ -1,0 +1,153 @@
+"""The request and the reply of `/prove`."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from bestfirst.core.wire import Body, Diagnostic, Text
+
+
+class Budget(Body):
+    seconds: float | None = Field(None, gt=0, description="Of search, for the whole job.")
+    hole_seconds: float | None = Field(None, gt=0, description="Of search, for one hole.")
+    passes: int | None = Field(None, ge=1, description="K. By default, as many as time allows.")
+    expansions: int = Field(600, ge=1, description="N: the goals that one pass expands.")
+
+
+class SearchOptions(Body):
+    """What is left out takes the value that suits the configured policy."""
+
+    width: int | None = Field(None, ge=1, le=256, description="W: tactics asked for at a goal.")
+    temperature: float | None = Field(None, ge=0, le=2)
+    alpha: float | None = Field(None, ge=0, le=8, description="Higher favours deeper goals.")
+    agents: int | None = Field(None, ge=1, le=64, description="Passes that run side by side.")
+    seed: int = Field(0, ge=0, lt=2**63)
+    reuse: bool = Field(True, description="False ignores what other jobs have proved.")
+
+
+class ProveRequest(Body):
+    source: Text
+    only: list[int | Text] = Field([], max_length=1000)
+    environment: Text | None = None
+    budget: Budget = Budget()
+    search: SearchOptions = SearchOptions()
+    planner: Literal["auto", "always", "off"] = "auto"
+    wait: float = Field(30, ge=0, le=3600)
+
+
+class JobStatus(StrEnum):
+    """queued -> running or cancelled; running -> queued (its runner stopped) or any end."""
+
+    QUEUED = "queued"
+    RUNNING = "running"
+    PROVED = "proved"
+    NOT_PROVED = "not_proved"
+    INVALID = "invalid"
+    CANCELLED = "cancelled"
+    ERROR = "error"
+
+    @property
+    def finished(self) -> bool:
+        return self not in (JobStatus.QUEUED, JobStatus.RUNNING)
+
+
+class HoleStatus(StrEnum):
+    """searching -> found -> proved, conditional or not_proved; searching -> not_proved or refuted.
+
+    `skipped` never changes. A finished job has no hole that is searching or found.
+    """
+
+    SEARCHING = "searching"
+    FOUND = "found"
+    PROVED = "proved"
+    CONDITIONAL = "conditional"
+    NOT_PROVED = "not_proved"
+    REFUTED = "refuted"
+    SKIPPED = "skipped"
+
+
+class Hole(BaseModel):
+    name: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    goal: str
+    status: HoleStatus
+    reason: str | None = None
+    proof: str | None = None
+    axioms: list[str] = []
+    rests_on: list[str] = []
+    open_goals: list[str] = []
+
+
+class Usage(BaseModel):
+    seconds: float = 0
+    load_seconds: float = 0
+    check_seconds: float = 0
+    passes: int = 0
+    expansions: int = 0
+    tactics: int = 0
+    model_calls: int = 0
+    tokens: int = 0
+    planner_calls: int = 0
+    cache_hits: int = 0
+
+
+class Setup(BaseModel):
+    """What a result was obtained with, every default filled in."""
+
+    lean: str
+    policy: str
+    budget: Budget
+    search: SearchOptions
+
+
+class Report(BaseModel):
+    """What a runner writes about a job."""
+
+    detail: str | None = None
+    result: str | None = None
+    holes: list[Hole] = []
+    diagnostics: list[Diagnostic] = []
+    warnings: list[str] = []
+    usage: Usage = Field(default_factory=Usage)
+    setup: Setup | None = None
+
+
+class JobSummary(BaseModel):
+    id: str
+    status: JobStatus
+    created_at: datetime
+    finished_at: datetime | None = None
+
+
+class Job(Report, JobSummary):
+    pass
+
+
+class JobPage(BaseModel):
+    jobs: list[JobSummary]
+    next: int | None = Field(description="Pass this as `before` to get the next page.")
+
+
+class TriedTactic(BaseModel):
+    tactic: str
+    score: float | None = Field(description="None for a step that no policy scored.")
+    policy: str
+    outcome: str
+    children: list[int]
+    in_proof: bool = Field(description="Part of a proof that passed the final check.")
+
+
+class TreeNode(BaseModel):
+    id: int
+    hole: int
+    goal: str
+    tried: list[TriedTactic]
+
+
+class Tree(BaseModel):
+    nodes: list[TreeNode]

@@ -1,0 +1,49 @@
+"""The interface of whatever proposes tactics."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from bestfirst.core.outline import Outline
+
+
+class PolicyProfile(BaseModel):
+    """A policy's name, and the search settings that suit it."""
+
+    name: str
+    width: int
+    temperature: float
+    alpha: float
+    reads_outline: bool
+
+
+@dataclass(frozen=True)
+class Query:
+    goal: str
+    width: int
+    temperature: float = 0
+    seed: int = 0
+    outline: Outline | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    tactic: str
+    score: float  # a log-probability, or on that scale
+    policy: str
+
+
+@dataclass(frozen=True)
+class Proposal:
+    candidates: list[Candidate]  # best first, without duplicates
+    model_calls: int = 0
+    tokens: int = 0
+    warning: str | None = None
+
+
+class Policy(Protocol):
+    @property
+    def profile(self) -> PolicyProfile: ...
+
+    async def propose(self, query: Query) -> Proposal: ...

@@ -1,0 +1,84 @@
+"""Every setting. Flags beat `BESTFIRST_*` variables, which beat the TOML file."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from platformdirs import user_cache_path, user_data_path
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from bestfirst.core.errors import SetupError
+from bestfirst.core.wire import explain
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Settings(BaseSettings):
+    """`docs/settings.md` gives each one's effect; a test keeps the two in step."""
+
+    model_config = SettingsConfigDict(env_prefix="BESTFIRST_", frozen=True, extra="forbid")
+
+    config: Path | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    allowed_hosts: list[str] = []
+    data_dir: Path = user_data_path("bestfirst")
+    cache_dir: Path = user_cache_path("bestfirst")
+
+    lean: str | None = None
+    header: str = ""
+    sandbox: Literal["auto", "container"] = "auto"
+    workers: PositiveInt = Field(default_factory=usable_cores)
+    worker_memory_mb: PositiveInt = 4096
+    worker_states: PositiveInt = 1000
+    tactic_seconds: PositiveFloat = 10
+    tactic_heartbeats: PositiveInt = 50_000
+    load_seconds: PositiveFloat = 300
+    check_seconds: PositiveFloat = 300
+
+    default_seconds: PositiveFloat = 60
+    max_seconds: PositiveFloat = 3600
+    max_body_bytes: PositiveInt = 2_000_000
+    max_holes: PositiveInt = 500
+    max_queued_jobs: PositiveInt = 1000
+    max_running_jobs: PositiveInt = Field(default_factory=usable_cores)
+    lease_seconds: PositiveFloat = 10
+    max_attempts: PositiveInt = 3
+    max_sessions: PositiveInt = 256
+    session_idle_seconds: PositiveFloat = 900
+    session_states: PositiveInt = 200_000
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        path = init_settings().get("config") or env_settings().get("config")
+        stored = tomllib.loads(Path(path).read_text(encoding="utf-8-sig")) if path else {}
+        return init_settings, env_settings, InitSettingsSource(settings_cls, stored)
+
+
+def load_settings(**flags: Any) -> Settings:
+    """A flag that is None was not given."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        raise SetupError(f"Bad setting: {explain(error.errors())}") from None
+    except (OSError, SettingsError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise SetupError(f"Cannot read the settings: {error}") from None

@@ -1,0 +1,1 @@
+"""Jobs, proofs and traces in SQL."""

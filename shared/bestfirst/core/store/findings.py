@@ -1,0 +1,53 @@
+"""What a job leaves behind: checked proofs for later requests, and traces for the trainer."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from bestfirst.core.jobs import Tree, TreeNode, TriedTactic
+from bestfirst.core.store.schema import proofs, states, steps
+
+
+@dataclass(frozen=True)
+class Findings:
+    source_key: str
+    proofs: dict[int, str]
+    tree: Tree
+
+
+def write_findings(connection: sa.Connection, job_id: str, findings: Findings) -> None:
+    key, nodes = findings.source_key, findings.tree.nodes
+    same = (proofs.c.source_key == key, proofs.c.hole.in_(findings.proofs))
+    connection.execute(proofs.delete().where(*same))
+    rows = {
+        proofs: [
+            {"source_key": key, "hole": hole, "proof": proof}
+            for hole, proof in findings.proofs.items()
+        ],
+        states: [{"job_id": job_id, **node.model_dump(exclude={"tried"})} for node in nodes],
+        steps: [
+            {"job_id": job_id, "state": node.id, "number": number, **tried.model_dump()}
+            for node in nodes
+            for number, tried in enumerate(node.tried)
+        ],
+    }
+    for table, values in rows.items():
+        if values:
+            connection.execute(table.insert(), values)
+
+
+def read_proofs(connection: sa.Connection, source_key: str) -> dict[int, str]:
+    rows = connection.execute(proofs.select().where(proofs.c.source_key == source_key))
+    return {row.hole: row.proof for row in rows}
+
+
+def read_tree(connection: sa.Connection, job_id: str) -> Tree:
+    query = states.select().where(states.c.job_id == job_id).order_by(states.c.id)
+    nodes = {
+        row.id: TreeNode(id=row.id, hole=row.hole, goal=row.goal, tried=[])
+        for row in connection.execute(query)
+    }
+    query = steps.select().where(steps.c.job_id == job_id).order_by(steps.c.state, steps.c.number)
+    for row in connection.execute(query):
+        nodes[row.state].tried.append(TriedTactic.model_validate(row._mapping))
+    return Tree(nodes=list(nodes.values()))

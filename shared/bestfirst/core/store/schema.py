@@ -1,0 +1,69 @@
+"""The tables. Every change here needs a migration; a test compares the two."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+# Times are seconds since the epoch, on the database's clock.
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("id", sa.String(32), nullable=False, unique=True),
+    sa.Column("status", sa.String(16), nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("finished_at", sa.Double),
+    sa.Column("attempt", sa.Integer, nullable=False),  # fences off a runner that lost its lease
+    sa.Column("lapses", sa.Integer, nullable=False),  # leases that ran out
+    sa.Column("lease_until", sa.Double),
+    sa.Column("cancel_requested", sa.Boolean, nullable=False),
+    sa.Column("report", sa.JSON, nullable=False),
+    sa.Column("request", sa.JSON, nullable=False),
+    sa.Index("jobs_by_status", "status", "number"),
+    sqlite_autoincrement=True,
+)
+
+
+def _job_key() -> sa.Column[str]:
+    return sa.Column("job_id", sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+
+
+events = sa.Table(
+    "events",
+    metadata,
+    _job_key(),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("data", sa.JSON, nullable=False),
+)
+
+proofs = sa.Table(
+    "proofs",
+    metadata,
+    sa.Column("source_key", sa.String(64), primary_key=True),  # hash of environment and text
+    sa.Column("hole", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("proof", sa.Text, nullable=False),
+)
+
+states = sa.Table(
+    "states",
+    metadata,
+    _job_key(),
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("hole", sa.Integer, nullable=False),
+    sa.Column("goal", sa.Text, nullable=False),
+)
+
+steps = sa.Table(
+    "steps",
+    metadata,
+    _job_key(),
+    sa.Column("state", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("tactic", sa.Text, nullable=False),
+    sa.Column("score", sa.Double),
+    sa.Column("policy", sa.Text, nullable=False),
+    sa.Column("outcome", sa.String(16), nullable=False),
+    sa.Column("children", sa.JSON, nullable=False),
+    sa.Column("in_proof", sa.Boolean, nullable=False),
+)

@@ -1,0 +1,130 @@
+"""The verifier's interface: open a file, run tactics, and check a finished text."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from bestfirst.core.outline import Outline
+from bestfirst.core.wire import Body, Diagnostic, Text
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    environment: str | None = None
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class State:
+    """A recipe that any worker can replay, so that a lost worker never loses a search.
+
+    `goal` counts the goals of all the file's holes. A step of the path is a tactic, with the
+    independent part of its result to go on with, or None for all of it.
+    """
+
+    source: Source
+    goal: int
+    path: tuple[tuple[str, int | None], ...] = ()
+
+    def after(self, tactic: str, part: int | None) -> "State":
+        return replace(self, path=(*self.path, (tactic, part)))
+
+
+class Outcome(StrEnum):
+    OPEN = "open"
+    CLOSED = "closed"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    CRASH = "crash"  # it killed Lean, or passed the memory cap
+
+
+@dataclass(frozen=True)
+class Step:
+    outcome: Outcome
+    tactic: str  # as it should be written down: `exact?` is replaced by what it found
+    goals: Sequence[str] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    effort: float = 1  # the share of the per-tactic limits to allow
+    split: bool = True  # report independent goals apart
+    errors: bool = False  # formatting an error costs as much as running the tactic
+    until_closed: bool = False  # leave out the tactics after one that closes the state
+
+
+class OpenHole(BaseModel):
+    name: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    goals: dict[int, str]  # by `State.goal`; `cases x <;> sorry` has several
+    selected: bool
+    unsearchable: str | None  # why it is no proof to search for
+
+
+class Opened(BaseModel):
+    lean: str
+    fingerprint: str  # changes whenever the environment could judge a text differently
+    problem: str | None = None  # why the input is invalid
+    holes: list[OpenHole] = []
+    diagnostics: list[Diagnostic] = []
+    warnings: list[str] = []
+
+
+class Verdict(BaseModel):
+    rejected: str | None = None
+    axioms: list[str] = []
+    rests_on: list[str] = []  # declarations with a `sorry`, which make the proof conditional
+
+
+class Checked(BaseModel):
+    text: str  # holds exactly the proofs that were not rejected
+    verdicts: dict[int, Verdict]
+    warnings: list[str] = []
+
+
+class VerifyRequest(Body):
+    source: Text
+    proof: Text | None = None
+    environment: Text | None = None
+
+
+class Verification(BaseModel):
+    valid: bool
+    reason: str | None = None
+    axioms: list[str] = []
+    diagnostics: list[Diagnostic] = []
+    lean: str
+
+
+class Verifier(Protocol):
+    """A failed tactic is a value. Broken infrastructure raises `UnavailableError`."""
+
+    async def warm_up(self, source: Source) -> None:
+        """Start what a later `check` of this source will need. Returns without waiting for it."""
+
+    async def open(self, source: Source, only: Sequence[int | str] = ()) -> Opened: ...
+
+    async def run(
+        self, state: State, tactics: Sequence[str], options: RunOptions
+    ) -> list[Step]: ...
+
+    async def outline(self, state: State) -> Outline | None:
+        """None if the goal is too large to describe within a tactic's limits."""
+
+    async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
+        """Fill holes, given by their index in `Opened.holes`, and judge the result."""
+
+    async def verify(self, source: Source, proof: str | None) -> Verification: ...

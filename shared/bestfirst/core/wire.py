@@ -1,0 +1,40 @@
+"""The parts that all request bodies are made of."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+
+def _storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("contains a NUL character")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ValueError("contains a lone surrogate") from None
+    return text
+
+
+Text = Annotated[str, AfterValidator(_storable)]
+
+
+class Body(BaseModel):
+    """A misspelt field is refused, since ignoring it would silently change the request."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Diagnostic(BaseModel):
+    """Lines count from 1 and columns from 0, in characters, as Lean prints them."""
+
+    line: int
+    column: int
+    severity: Literal["error", "warning", "info"] = "error"
+    message: str
+
+
+def explain(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors in one line. The input is left out: it can be huge, or a secret."""
+    causes = [f"{'.'.join(map(str, error['loc']))}: {error['msg']}" for error in errors]
+    return "; ".join(causes[:5]).encode(errors="backslashreplace").decode()[:1000]
