@@ -1,0 +1,1 @@
+"""Lean: its toolchain, the worker pool, and the final check."""

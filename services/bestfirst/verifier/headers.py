@@ -1,0 +1,65 @@
+"""Reads a file's imports with Lean's parser, so that the right worker can be chosen for it."""
+
+import asyncio
+
+from pydantic import BaseModel
+
+from bestfirst.core.wire import Diagnostic
+from bestfirst.verifier.document import BOM
+from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.pool import Pool
+from bestfirst.verifier.process import DiedError, LeanProcess
+
+_REMEMBERED = 1024
+
+
+class Import(BaseModel):
+    module: str | None
+    line: int
+
+
+class Header(BaseModel):
+    header: str  # in one spelling, without comments
+    imports: list[Import]
+    errors: list[Diagnostic]
+
+    def blame(self, message: str) -> Diagnostic:
+        """Lean's complaint about an import, on that import's line and without our paths."""
+        first = message.splitlines()[0]
+        for found in self.imports:
+            root = (found.module or "").partition(".")[0]
+            if f"prefix '{root}'" in first or f"module {found.module} " in first:
+                text = f"The import `{found.module}` is not in this environment, or is not built."
+                return Diagnostic(line=found.line, column=0, message=text)
+        return Diagnostic(line=1, column=0, message=first)
+
+
+class HeaderReader:
+    def __init__(self, pool: Pool, environment: Environment, seconds: float) -> None:
+        self._pool = pool
+        self._environment = environment
+        self._seconds = seconds
+        self._process: LeanProcess | None = None
+        self._turn = asyncio.Lock()
+        self._known: dict[str, Header] = {}
+
+    async def read(self, key: str, text: str) -> Header:
+        if header := self._known.get(key):
+            return header
+        async with self._turn:
+            try:
+                header = await self._ask(text)
+            except DiedError:
+                header = await self._ask(text)
+        if len(self._known) >= _REMEMBERED:
+            del self._known[next(iter(self._known))]
+        self._known[key] = header
+        return header
+
+    async def _ask(self, text: str) -> Header:
+        if self._process:
+            await self._process.settle()
+        if not (self._process and self._process.alive):
+            self._process = await self._pool.start_bare(self._environment, "checker")
+        request = {"op": "header", "text": text.removeprefix(BOM)}
+        return Header.model_validate(await self._process.call(request, self._seconds))

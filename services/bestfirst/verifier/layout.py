@@ -1,0 +1,75 @@
+"""Writes proofs into the user's text. Nothing changes but the holes, and a blank before one."""
+
+import re
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+
+from bestfirst.verifier.document import BOM, Document, Hole
+
+_ENDS_LINE = re.compile(r"\s*(--.*)?")
+_CLOSES = re.compile(r"\s*[)⟩\]}]")
+
+
+@dataclass(frozen=True)
+class Filled:
+    text: str
+    lines: dict[int, range]  # where each proof now stands
+
+
+def fill(
+    text: str, document: Document, proofs: Mapping[int, str], cautious: Set[int] = frozenset()
+) -> Filled:
+    """A `cautious` proof is laid out in the way that depends least on its surroundings."""
+    mark = BOM if text.startswith(BOM) else ""
+    lines = text.removeprefix(BOM).split("\n")
+    newline = "\r\n" if "\r\n" in text else "\n"
+    holes = [hole for _, hole in document.holes]
+    if (ending := document.completion) and len(holes) - 1 in proofs:
+        line = lines[ending.line - 1]
+        lines[ending.line - 1] = line[: ending.column] + ending.text + line[ending.column :]
+    originals, added, places = list(lines), 0, {}
+    for index in sorted(proofs):
+        hole = holes[index]
+        # Counting from the line's end keeps a column right when a hole to its left is filled.
+        line, after = lines[hole.line - 1], originals[hole.line - 1][hole.end_column :]
+        before = line[: len(line) - len(after) - (hole.end_column - hole.column)]
+        steps = proofs[index].replace("\r\n", "\n").strip("\n").split("\n")
+        left = before.rpartition("\n")[2]
+        piece = _lay_out(hole, steps, left, after.rstrip("\r"), index in cautious)
+        if piece.startswith("\n"):
+            before = before.rstrip(" ")
+        lines[hole.line - 1] = before + piece.replace("\n", newline) + after
+        places[index] = range(hole.line + added, hole.line + added + piece.count("\n") + 1)
+        added += piece.count("\n")
+    return Filled(mark + "\n".join(lines), places)
+
+
+def _block(steps: list[str], column: int) -> str:
+    """The steps, for a first one that starts in `column`."""
+    return steps[0] + "".join(f"\n{' ' * column}{step}" if step else "\n" for step in steps[1:])
+
+
+def _lay_out(hole: Hole, steps: list[str], before: str, after: str, cautious: bool) -> str:
+    if cautious and hole.unstated:
+        steps = [f"clear {' '.join(hole.unstated)}", *steps]
+    last_on_line = bool(_ENDS_LINE.fullmatch(after))
+    if "--" in steps[-1] and (cautious or not last_on_line or hole.slot in ("operand", "term")):
+        steps = [*steps, " "]  # what follows must not end up in a comment
+    column = len(before)
+    bounded = not cautious and (last_on_line or bool(_CLOSES.match(after)))
+    indent = max(hole.anchor, len(before) - len(before.lstrip())) + 2
+    below = "\n" + " " * indent + _block(steps, indent)
+    if hole.slot in ("body", "term"):
+        if hole.slot == "body" and bounded:
+            return f"by{below}" if steps[1:] else f"by {steps[0]}"
+        if bounded and not last_on_line and before.rstrip().endswith((",", "⟨", "(")):
+            return f"by {_block(steps, column + 3)}"
+        return f"(by {_block(steps, column + 4)})"
+    if not steps[1:] and (steps[0].isidentifier() or (bounded and hole.slot != "operand")):
+        return steps[0]
+    if bounded and hole.slot != "operand":
+        if not before.strip(" ·."):
+            return _block(steps, column)
+        if hole.slot == "block":
+            return below
+    return f"({_block(steps, column + 1)})"

@@ -1,0 +1,100 @@
+import Lean
+
+/-! The calls whose shape changes between Lean releases. A new toolchain should break only this file. -/
+
+open Lean Elab
+
+namespace Bestfirst
+
+abbrev Pos := String.Pos.Raw
+
+def slice (text : String) (start stop : Pos) : String :=
+  String.Pos.Raw.extract text start stop
+
+def sliceFrom (text : String) (start : Pos) : String :=
+  slice text start text.rawEndPos
+
+def trim (text : String) : String :=
+  text.trimAscii.copy
+
+def parseHeader (text : String) : IO (HeaderSyntax × Parser.ModuleParserState × MessageLog) :=
+  Parser.parseHeader (Parser.mkInputContext text "<input>")
+
+/-- Import for elaboration. This runs the initializers of the imported modules. -/
+def importForElaboration (header : String) (mainModule : Name) (options : Options)
+    (dynlibs plugins : Array String) : IO Command.State := do
+  let (stx, _, _) ← parseHeader header
+  dynlibs.forM (loadDynlib ⟨·⟩)
+  unsafe enableInitializersExecution
+  let (env, messages) ← processHeader stx options {} (Parser.mkInputContext header "<input>")
+    (trustLevel := 1024) (plugins := plugins.map ({ path := ⟨·⟩, initFn? := none })) (leakEnv := true)
+    (mainModule := mainModule)
+  if let some message := messages.toList.find? (·.severity == .error) then
+    throw <| .userError (← message.data.toString)
+  return Command.mkState env {} (← Language.Lean.reparseOptions options)
+
+/-- Import declarations alone, proofs included. No code of the imported modules runs. -/
+def importForKernel (header : String) : IO Environment := do
+  let (stx, _, _) ← parseHeader header
+  importModules stx.imports {} (leakEnv := true)
+
+def kernelAdd (env : Environment) (decl : Declaration) : IO Environment :=
+  match env.addDeclCore 0 0 decl none with
+  | .ok env => pure env
+  | .error error => do throw <| .userError (← (error.toMessageData {}).toString)
+
+/-- Run one command to its end, including what it started on other threads. -/
+def elaborate (input : Parser.InputContext) (start : Pos) (stx : Syntax) (state : Command.State)
+    (cancel : IO.CancelToken) : IO (Command.State × Array Message × Array InfoTree) := do
+  let ref ← IO.mkRef state
+  let context : Command.Context :=
+    { fileName := input.fileName, fileMap := input.fileMap, cmdPos := start, snap? := none,
+      cancelTk? := cancel }
+  let _ ← IO.FS.withIsolatedStreams <| EIO.toBaseIO <|
+    Command.withLoggingExceptions (Command.elabCommandTopLevel stx) context ref
+  let state ← ref.get
+  let later := state.snapshotTasks.flatMap fun task =>
+    task.get.getAll.flatMap (·.diagnostics.msgLog.toArray)
+  return ({ state with messages := {}, infoState := {}, traceState := {}, snapshotTasks := #[] },
+    state.messages.toArray ++ later, state.infoState.substituteLazy.get.trees.toArray)
+
+def parseCommand (input : Parser.InputContext) (state : Command.State)
+    (parser : Parser.ModuleParserState) : Syntax × Parser.ModuleParserState × MessageLog :=
+  let scope := state.scopes.head!
+  Parser.parseCommand input
+    { env := state.env, options := scope.opts, currNamespace := scope.currNamespace,
+      openDecls := scope.openDecls } parser {}
+
+/-- Run a parser from `start`, in the current namespaces and options. -/
+def parseAt (parser : Parser.ParserFn) (text : String) (start : Pos := 0) :
+    CoreM (Except String (Syntax × Pos)) := do
+  let env ← getEnv
+  let input := Parser.mkInputContext text "<input>"
+  let scope : Parser.ParserModuleContext :=
+    { env, options := ← getOptions, currNamespace := ← getCurrNamespace,
+      openDecls := ← getOpenDecls }
+  let state := (Parser.andthenFn Parser.whitespace parser).run input scope
+    (Parser.getTokenTable env) ((Parser.mkParserState text).setPos start)
+  if !state.allErrors.isEmpty then
+    return .error (state.toErrorMsg input)
+  return .ok (state.stxStack.back, state.pos)
+
+def parseAll (parser : Parser.ParserFn) (text : String) : CoreM Syntax := do
+  match ← parseAt (Parser.andthenFn parser Parser.eoiFn) text with
+  | .ok (stx, _) => return stx
+  | .error message => throwError message
+
+def hasTactic (env : Environment) (keyword : String) : Bool :=
+  (Parser.getCategory (Parser.parserExtension.getState env).categories `tactic).any
+    (·.tables.leadingTable.contains (.mkSimple keyword))
+
+/-- The edits that `exact?` and its kin propose, in the order of their "Try this" messages. -/
+def suggestedEdits (trees : PersistentArray InfoTree) (map : FileMap) : Array (Pos × Pos × String) :=
+  trees.foldl (init := #[]) fun edits tree =>
+    tree.foldInfo (init := edits) fun _ info edits => Id.run do
+      let .ofCustomInfo custom := info | edits
+      let some found := custom.value.get? Meta.Tactic.TryThis.TryThisInfo | edits
+      let range := map.lspRangeToUtf8Range found.edit.range
+      edits.push (range.start, range.stop, found.edit.newText)
+
+end Bestfirst

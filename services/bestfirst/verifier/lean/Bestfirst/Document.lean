@@ -1,0 +1,122 @@
+import Bestfirst.Holes
+import Bestfirst.Recent
+
+/-! Elaborates a source file, command by command, reusing the commands that an earlier file began with. -/
+
+open Lean Elab
+
+namespace Bestfirst
+
+structure Diagnostic where
+  line : Nat
+  column : Nat
+  severity : String
+  message : String
+  deriving ToJson
+
+def Diagnostic.ofMessage (message : Message) : IO Diagnostic :=
+  return { message.pos with
+    severity := if message.severity == .information then "info" else toString message.severity
+    message := ← message.data.toString }
+
+structure Elaborated where
+  /-- A hash of the file up to the end of this command. -/
+  key : UInt64
+  after : Command.State
+  firstLine : Nat
+  lastLine : Nat
+  diagnostics : Array Diagnostic
+  declared : Array Declared
+  autoBound : Array Name
+  holes : Array Hole
+
+/-- The text that gives a last statement the proof it lacks, and where it goes. -/
+structure Completion where
+  line : Nat
+  column : Nat
+  text : String
+  deriving ToJson
+
+structure Document where
+  commands : Array Elaborated
+  completion : Option Completion
+  env : Environment
+
+private partial def lastTokenEnd (stx : Syntax) (limit : Pos) : Pos :=
+  match stx.getInfo? with
+  | some (.original _ _ _ stop) => if stop ≤ limit then stop else 0
+  | _ => stx.getArgs.foldl (fun last child => let stop := lastTokenEnd child limit
+                                               if last < stop then stop else last) 0
+
+/-- If an ending makes the rest of the file one declaration whose whole proof is `sorry`, find it. -/
+private def complete? (text : String) (state : Command.State) (parser : Parser.ModuleParserState) :
+    Option (Pos × String) :=
+  [" := by sorry", " by sorry", " sorry"].findSome? fun ending => do
+    let completed := text ++ "\n " ++ ending
+    let (stx, next, errors) := parseCommand (Parser.mkInputContext completed "<input>") state parser
+    guard (!errors.hasErrors && next.pos == completed.rawEndPos)
+    let _ ← stx.find? fun node =>
+      let steps := node[1][1][0][0]
+      node.isOfKind ``Parser.Command.declValSimple && steps.getNumArgs == 1 && isSorry steps[0] &&
+        steps.getTailPos? == completed.rawEndPos
+    return (lastTokenEnd stx text.rawEndPos, ending)
+
+private def runCommand (input : Parser.InputContext) (start : Pos) (stx : Syntax) (errors : MessageLog)
+    (state : Command.State) (key : UInt64) (cancel : IO.CancelToken) : IO Elaborated := do
+  let (after, messages, trees) ← elaborate input start stx state cancel
+  if ← cancel.isSet then
+    throw <| .userError "interrupted"
+  let first := input.fileMap.toPosition (stx.getPos?.getD start)
+  let messages := (errors.toArray ++ messages).filter fun message =>
+    !message.isSilent && !message.data.hasTag (· == `hasSorry)
+  let mut diagnostics ← messages.mapM Diagnostic.ofMessage
+  if stx.isOfKind ``Parser.Command.exit then
+    diagnostics := #[{ first with severity := "error", message := "Lean reads nothing after `#exit`" }]
+  let declared := declaredIn trees
+  return { key, after, diagnostics, declared, firstLine := first.line
+           lastLine := (input.fileMap.toPosition (stx.getTailPos?.getD start)).line
+           autoBound := autoBoundIn trees
+           holes := ← findHoles input.fileMap stx trees state.scopes.head! declared }
+
+/-- `async` elaborates new commands as the `lean` program does; the search needs it off. -/
+def Document.elaborate (imported : Command.State) (known : Recent Elaborated) (text : String)
+    (async : Bool) (cancel : IO.CancelToken) : IO Document := do
+  let mut text := text.crlfToLf
+  let mut input := Parser.mkInputContext text "<input>" (normalizeLineEndings := false)
+  let mut (_, parser, _) ← parseHeader text
+  let mut state := imported
+  let mut key := hash (slice text 0 parser.pos)
+  let mut commands := #[]
+  let mut completion := none
+  repeat
+    let (stx, next, errors) := parseCommand input state parser
+    if stx.isOfKind ``Parser.Command.eoi && !errors.hasErrors then
+      break
+    if completion.isNone && next.pos == text.rawEndPos then
+      if let some (position, ending) := complete? text state parser then
+        completion := some { input.fileMap.toPosition position with text := ending }
+        text := slice text 0 position ++ ending ++ sliceFrom text position
+        input := Parser.mkInputContext text "<input>" (normalizeLineEndings := false)
+        continue
+    key := mixHash key (hash (slice text parser.pos next.pos))
+    let command ← match ← if errors.hasErrors then pure none else known.find? key with
+      | some command => pure command
+      | none =>
+        let scopes := state.scopes.map fun scope => { scope with opts := Elab.async.set scope.opts async }
+        runCommand input parser.pos stx errors { state with scopes } key cancel
+    unless errors.hasErrors do
+      known.insert key command
+    commands := commands.push command
+    state := command.after
+    parser := next
+    if Parser.isTerminalCommand stx then
+      break
+  return { commands, completion, env := state.env }
+
+/-- The goals of all holes, in order, each with a key that an edit further down leaves alone. -/
+def Document.roots (document : Document) : Array (UInt64 × ProofState) :=
+  document.commands.flatMap fun command =>
+    (command.holes.flatMap (·.states)).mapIdx fun index (state, _) =>
+      (mixHash command.key (hash index), state)
+
+end Bestfirst

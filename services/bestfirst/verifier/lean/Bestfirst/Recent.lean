@@ -1,0 +1,26 @@
+import Std.Data.HashMap
+
+namespace Bestfirst
+
+/-- A cache in two generations: it holds the entries used last, between `limit` and twice that. -/
+structure Recent (α : Type) where
+  limit : Nat
+  young : IO.Ref (Std.HashMap UInt64 α)
+  old : IO.Ref (Std.HashMap UInt64 α)
+
+def Recent.new (limit : Nat) : IO (Recent α) :=
+  return { limit, young := ← IO.mkRef {}, old := ← IO.mkRef {} }
+
+def Recent.insert (cache : Recent α) (key : UInt64) (value : α) : IO Unit := do
+  if (← cache.young.get).size ≥ cache.limit then
+    cache.old.set (← cache.young.swap {})
+  cache.young.modify (·.insert key value)
+
+def Recent.find? (cache : Recent α) (key : UInt64) : IO (Option α) := do
+  if let some value := (← cache.young.get)[key]? then
+    return value
+  let some value := (← cache.old.get)[key]? | return none
+  cache.insert key value
+  return value
+
+end Bestfirst

@@ -1,0 +1,71 @@
+import Bestfirst.Compat
+
+/-! A proof state as an immutable value, and how to run a computation in one. -/
+
+open Lean Elab Meta
+
+namespace Bestfirst
+
+/-- What all the states of one hole share. -/
+structure Scope where
+  /-- The environment at the hole. Anything newer is an auxiliary declaration of a tactic. -/
+  env : Environment
+  mctx : MetavarContext
+  options : Options
+  currNamespace : Name
+  openDecls : List OpenDecl
+  declName : Name
+  levelNames : List Name
+
+structure ProofState where
+  scope : Scope
+  core : Core.State
+  mctx : MetavarContext
+  goals : List MVarId
+
+def ProofState.atHole (info : ContextInfo) (mctx : MetavarContext) (goal : MVarId)
+    (levelNames : List Name) : ProofState :=
+  let declName := info.parentDecl?.getD `_hole
+  let options := Elab.async.set (debug.skipKernelTC.set info.options false) false
+  { scope := { info with mctx, options, declName, levelNames }
+    core := { env := info.env, ngen := { namePrefix := `_step }, auxDeclNGen := .ofPrefix declName,
+              infoState := { enabled := false } }
+    mctx, goals := [goal] }
+
+structure Limits where
+  /-- In the thousands that `maxHeartbeats` counts. Zero sets no limit. -/
+  heartbeats : Nat
+  cancel : Option IO.CancelToken := none
+
+/-- Exceptions come back as values here, since `try` lets heartbeat and recursion errors through. -/
+def ProofState.run (state : ProofState) (limits : Limits) (action : TermElabM α) (text := "") :
+    BaseIO (Except Exception α) := do
+  let scope := state.scope
+  let context : Core.Context :=
+    { fileName := "<input>", fileMap := text.toFileMap, options := scope.options
+      currNamespace := scope.currNamespace, openDecls := scope.openDecls
+      maxRecDepth := maxRecDepth.get scope.options, quotContext := `_step
+      initHeartbeats := ← IO.getNumHeartbeats, maxHeartbeats := limits.heartbeats * 1000
+      cancelTk? := limits.cancel }
+  let action := match state.goals with
+    | goal :: _ => goal.withContext action
+    | [] => action
+  action.run' { declName? := scope.declName, errToSorry := false } { levelNames := scope.levelNames }
+    |>.run' Command.mkMetaContext { mctx := state.mctx }
+    |>.run' context state.core |>.toBaseIO
+
+def ProofState.runIO (state : ProofState) (limits : Limits) (action : TermElabM α) : IO α := do
+  match ← state.run limits action with
+  | .ok value => return value
+  | .error error => throw <| .userError (← error.toMessageData.toString)
+
+/-- The state that the running computation has reached. -/
+def ProofState.advance (state : ProofState) (goals : List MVarId) : MetaM ProofState := do
+  let core := { ← getThe Core.State with
+    cache := {}, messages := {}, traceState := {}, infoState := { enabled := false } }
+  return { state with core, mctx := ← getMCtx, goals }
+
+def printGoals (goals : List MVarId) : MetaM String :=
+  return "\n\n".intercalate (← goals.mapM fun goal => return (← ppGoal goal).pretty)
+
+end Bestfirst

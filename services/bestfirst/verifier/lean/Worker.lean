@@ -1,0 +1,150 @@
+import Bestfirst.Document
+import Bestfirst.Judge
+import Bestfirst.Outline
+import Bestfirst.Serve
+import Bestfirst.Step
+
+/-!
+The worker. It imports one header, elaborates files, and runs tactics.
+
+It owns no state that matters. A request names a state by its recipe (file, goal, tactic path), and
+whatever the caches lack is replayed.
+-/
+
+open Lean Elab Bestfirst
+
+structure Worker where
+  imported : Command.State
+  commands : Recent Elaborated
+  documents : Recent Document
+  states : Recent ProofState
+
+def load (request : Request) : IO Worker := do
+  let options := (← request.get (Array (String × String)) "options").foldl
+    (fun options (name, value) => options.set name.toName value) ({} : Options)
+  let imported ← importForElaboration (← request.get String "header")
+    (← request.get String "module").toName options
+    (← request.get _ "dynlibs") (← request.get _ "plugins")
+  return { imported, commands := ← Recent.new 2000, documents := ← Recent.new 16
+           states := ← Recent.new (← request.get Nat "states") }
+
+/-- Whether the statement of `name` rests on a declaration that Lean rejected. -/
+partial def restsOnError (env : Environment) (broken : NameSet) (name : Name) : StateM NameSet Bool := do
+  if (← get).contains name || !isOwn env name then return false
+  modify (·.insert name)
+  let some info := env.find? name | return false
+  let used := (info.type :: info.value?.toList).flatMap (·.getUsedConstants.toList)
+  return broken.contains name || (← used.anyM (restsOnError env broken))
+
+def describe (document : Document) : Json :=
+  let failed (command : Elaborated) := command.diagnostics.any (·.severity == "error")
+  let broken := NameSet.ofArray <| (document.commands.filter failed).flatMap (·.declared.map (·.name))
+  let commands := document.commands.map fun command =>
+    let holes := command.holes.map fun hole => json% {
+      name: $(hole.name.toString), line: $(hole.start.line), column: $(hole.start.column),
+      end_line: $(hole.stop.line), end_column: $(hole.stop.column), slot: $(hole.slot),
+      anchor: $(hole.anchor), goals: $(hole.states.map (·.2)), is_proof: $(hole.isProof),
+      unstated: $(hole.unstated.map toString),
+      display_name: $(if hole.name.isAnonymous || isExample hole.name then "example"
+                      else (privateToUserName hole.name).toString) }
+    let rests := !broken.isEmpty && !command.holes.isEmpty && command.declared.any fun declared =>
+      (restsOnError declared.env (broken.erase declared.name) declared.name).run' {}
+    json% { first_line: $(command.firstLine), last_line: $(command.lastLine), holes: $holes,
+            names: $(command.declared.map (privateToUserName ·.name |>.toString)),
+            diagnostics: $(command.diagnostics), auto_bound: $(command.autoBound.map toString),
+            rests_on_error: $rests }
+  json% { commands: $commands, completion: $(document.completion) }
+
+def Worker.document (worker : Worker) (request : Request) : IO Document := do
+  let some document ← worker.documents.find? (hash (← request.get String "file"))
+    | throw <| .userError "unknown file"
+  return document
+
+def childKey (parent : UInt64) (tactic : String) (part : Option Nat) : UInt64 :=
+  mixHash parent (hash (tactic, part))
+
+/-- Keep the state after a tactic: whole, or as its independent parts. -/
+def Worker.keep (worker : Worker) (parent : UInt64) (tactic : String) (state : ProofState)
+    (split : Bool) : MetaM (Array ProofState) := do
+  let parts ← if split then independentParts state.goals else pure #[state.goals]
+  (parts.filter (!·.isEmpty)).mapIdxM fun index goals => do
+    worker.states.insert (childKey parent tactic (if split then index else none)) { state with goals }
+    return { state with goals }
+
+/-- The state that a request names. Each replayed step is announced, to restart its owner's clock. -/
+def Worker.state (worker : Worker) (request : Request) : IO (UInt64 × ProofState) := do
+  let some root := (← worker.document request).roots[← request.get Nat "goal"]?
+    | throw <| .userError "unknown goal"
+  let limits : Limits := { heartbeats := 0, cancel := request.cancel }
+  (← request.get (Array (String × Option Nat)) "path").foldlM (init := root)
+    fun (parent, state) (tactic, part) => do
+      let key := childKey parent tactic part
+      if let some known ← worker.states.find? key then
+        return (key, known)
+      let .ok (next, _) ← step state limits tactic | throw <| .userError s!"cannot replay {tactic}"
+      let some found := (← next.runIO limits (worker.keep parent tactic next part.isSome))[part.getD 0]?
+        | throw <| .userError s!"cannot replay {tactic}"
+      request.emit "replayed"
+      return (key, found)
+
+def Worker.run (worker : Worker) (request : Request) : IO Unit := do
+  let (key, state) ← worker.state request
+  request.emit "started"
+  let limits : Limits := { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
+  let split ← request.get Bool "split"
+  let explain ← request.get Bool "errors"
+  for tactic in ← request.get (Array String) "tactics" do
+    let result ← match ← step state limits tactic with
+      | .error error => pure (.error error)
+      | .ok (next, written) => next.run limits do
+        return (written, ← (← worker.keep key written next split).mapM (printGoals ·.goals))
+    if ← request.cancel.isSet then
+      return
+    match result with
+    | .ok (written, goals) =>
+      request.emit <| json% { outcome: $(if goals.isEmpty then "closed" else "open"), goals: $goals,
+                              tactic: $written }
+      if goals.isEmpty && (← request.get Bool "until_closed") then
+        return
+    | .error error =>
+      let outcome := if error.toMessageData.hasTag (· == `runtime.maxHeartbeats) then "timeout" else "error"
+      let text ← if explain then some <$> error.toMessageData.toString else pure none
+      request.emit <| json% { outcome: $outcome, error: $text }
+
+/-- One export for the named declarations of the chosen commands, and one for each `example`.
+With no choice of commands, everything that the file declares is a target. -/
+def exportTargets (document : Document) (chosen : Option (Array Nat)) : IO Json := do
+  let env := document.env.toKernelEnv
+  let indices := chosen.getD (Array.range document.commands.size)
+  let declared := indices.flatMap fun index =>
+    (document.commands[index]?.map (·.declared)).getD #[] |>.map (index, ·)
+  let (examples, named) := declared.partition (isExample ·.2.name)
+  let everything := env.constants.foldStage2 (s := #[]) fun names name info =>
+    if info.isUnsafe || info.isPartial || info.isAxiom then names else names.push name
+  let targets := if chosen.isSome then named.map (·.2.name) else everything
+  let examples ← examples.mapM fun (index, declared) =>
+    return (toString index, ← Export.write declared.env.toKernelEnv #[declared.name])
+  return Json.mkObj (("named", ← Export.write env targets) :: examples.toList)
+
+def Worker.answer (worker : Worker) (op : String) (request : Request) : IO Json := do
+  let inState (action : MVarId → TermElabM Json) : IO Json := do
+    let (_, state) ← worker.state request
+    state.runIO { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
+      (action state.goals.head!)
+  match op with
+  | "open" =>
+    let document ← Document.elaborate worker.imported worker.commands (← request.get String "text")
+      (← request.get Bool "async") request.cancel
+    worker.documents.insert (hash (← request.get String "file")) document
+    return describe document
+  | "run" => worker.run request; return .null
+  | "outline" => inState fun goal => do outline goal (← request.get _ "tactics")
+  | "export" => exportTargets (← worker.document request) (← request.get _ "commands")
+  | _ => throw <| .userError s!"unexpected request `{op}`"
+
+def main (arguments : List String) : IO UInt32 := do
+  let loaded ← IO.mkRef none
+  serve arguments fun op request => do
+    match ← loaded.get with
+    | some worker => Worker.answer worker op request
+    | none => loaded.set (some (← load request)); return .null

@@ -1,0 +1,161 @@
+"""Warm Lean processes, kept by what they have imported, with one running on each core."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine, Hashable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from bestfirst.core.errors import UnavailableError
+from bestfirst.core.settings import Settings
+from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.process import LeanProcess, OverdueError, RefusedError
+
+_REMEMBERED_STATES = 4096
+_SPARE_HEADERS = 2
+
+
+class ImportFailedError(Exception):
+    """The header names something that the environment does not have."""
+
+
+@dataclass(frozen=True)
+class Imports:
+    environment: Environment
+    header: str
+    program: Literal["worker", "checker"] = "worker"
+
+
+@dataclass(eq=False)
+class Worker:
+    imports: Imports
+    process: LeanProcess
+    # A hint for choosing among idle workers. A wrong guess costs a replay.
+    holds: dict[Hashable, None] = field(default_factory=dict)
+
+    def remember(self, key: Hashable) -> None:
+        self.holds.pop(key, None)
+        self.holds[key] = None
+        if len(self.holds) > _REMEMBERED_STATES:
+            del self.holds[next(iter(self.holds))]
+
+
+class Pool:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._cores = asyncio.Semaphore(settings.workers)
+        self._idle: list[Worker] = []  # the one used longest ago comes first
+        self._spares: dict[Imports, asyncio.Task[Worker]] = {}
+        self._processes: set[LeanProcess] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    @asynccontextmanager
+    async def lease(self, imports: Imports, *wanted: Hashable) -> AsyncIterator[Worker]:
+        """A shared process; by preference one that holds what is `wanted`, most wanted first."""
+        await self._cores.acquire()
+        self._idle = [worker for worker in self._idle if worker.process.alive]
+        fitting = [worker for worker in reversed(self._idle) if worker.imports == imports]
+        if fitting:
+            worker = max(fitting, key=lambda worker: [key in worker.holds for key in wanted])
+            self._idle.remove(worker)
+        else:
+            # Imports can take a minute: they go on for the next caller if this one is cancelled.
+            starting = self._own(self._start(imports))
+            try:
+                worker = await asyncio.shield(starting)
+            except BaseException:
+                self._own(self._adopt(starting))
+                raise
+        try:
+            yield worker
+        finally:
+            if worker.process.busy:
+                self._own(self._settle(worker))
+            else:
+                self._shelve(worker)
+                self._cores.release()
+
+    @asynccontextmanager
+    async def fresh(self, imports: Imports) -> AsyncIterator[LeanProcess]:
+        """A process that has run nothing but its imports, and that nobody uses afterwards."""
+        async with self._cores:
+            spare = self._spares.pop(imports, None)
+            worker = await spare if spare else None
+            if worker is None or not worker.process.alive:
+                worker = await self._start(imports)
+            try:
+                yield worker.process
+            finally:
+                worker.process.kill()
+                self.start_spare(imports)
+
+    def start_spare(self, imports: Imports) -> None:
+        if imports not in self._spares:
+            self._spares[imports] = self._own(self._start(imports))
+        if len(self._spares) > _SPARE_HEADERS:
+            self._own(self._discard(self._spares.pop(next(iter(self._spares)))))
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(*(process.close() for process in self._processes))
+
+    async def start_bare(self, environment: Environment, program: str) -> LeanProcess:
+        """A process that has imported nothing. The pool ends it on closing."""
+        process = await LeanProcess.start(environment, program, self._settings.worker_memory_mb)
+        self._processes = {known for known in self._processes if known.alive} | {process}
+        return process
+
+    async def _start(self, imports: Imports) -> Worker:
+        environment, seconds = imports.environment, self._settings.load_seconds
+        request = {
+            "op": "load",
+            "header": imports.header,
+            "module": environment.module,
+            "options": environment.options,
+            "dynlibs": [str(path) for path in environment.dynlibs],
+            "plugins": [str(path) for path in environment.plugins],
+            "states": self._settings.worker_states,
+        }
+        process = await self.start_bare(environment, imports.program)
+        try:
+            await process.call(request, seconds)
+        except BaseException as error:
+            process.kill()
+            if isinstance(error, RefusedError):
+                raise ImportFailedError(str(error)) from None
+            if isinstance(error, OverdueError):
+                message = f"The imports took more than {seconds:g} s (load_seconds)."
+                raise UnavailableError(message) from None
+            raise
+        return Worker(imports, process)
+
+    def _shelve(self, worker: Worker) -> None:
+        self._idle.append(worker)
+        if len(self._idle) > 2 * self._settings.workers + 2:
+            self._idle.pop(0).process.kill()
+
+    async def _settle(self, worker: Worker) -> None:
+        await worker.process.settle()
+        self._shelve(worker)
+        self._cores.release()
+
+    async def _adopt(self, starting: asyncio.Task[Worker]) -> None:
+        with suppress(ImportFailedError, UnavailableError):
+            self._shelve(await starting)
+        self._cores.release()
+
+    async def _discard(self, spare: asyncio.Task[Worker]) -> None:
+        (await spare).process.kill()
+
+    def _own(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        def forget(task: asyncio.Task[Any]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled():
+                task.exception()  # whoever needs a process that failed to start will meet it again
+
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(forget)
+        return task

@@ -1,0 +1,167 @@
+"""One Lean child process, and its side of the transport in `Bestfirst/Serve.lean`."""
+
+import asyncio
+import json
+import os
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from bestfirst.core.errors import UnavailableError
+from bestfirst.verifier.environment import Environment
+
+_LONGEST_LINE_BYTES = 2**28
+_MEMORY_POLL_SECONDS = 0.1
+_INTERRUPT_GRACE_SECONDS = 1.5
+_OUTPUT_TAIL_BYTES = 1000
+
+
+class DiedError(UnavailableError):
+    pass
+
+
+class OutOfMemoryError(DiedError):
+    pass
+
+
+class OverdueError(UnavailableError):
+    pass
+
+
+class RefusedError(UnavailableError):
+    """The program answered that it cannot do what was asked."""
+
+
+class LeanProcess:
+    """Takes one request at a time. After a `call` that did not run to its end, `settle` it."""
+
+    def __init__(
+        self,
+        child: asyncio.subprocess.Process,
+        requests: asyncio.WriteTransport,
+        replies: asyncio.StreamReader,
+        memory_mb: int,
+    ) -> None:
+        self._child = child
+        self._requests = requests
+        self._replies = replies
+        self._memory_mb = memory_mb
+        self._over_memory = False
+        self._killed = False
+        self._output = b""
+        self.busy = False
+        self._owner = asyncio.create_task(self._own())
+
+    @classmethod
+    async def start(cls, environment: Environment, program: str, memory_mb: int) -> "LeanProcess":
+        its_input, our_output = os.pipe()
+        our_input, its_output = os.pipe()
+        ours = os.fdopen(our_output, "wb", 0), os.fdopen(our_input, "rb", 0)
+        command = [str(environment.programs / program)]
+        command += [f"/dev/fd/{its_input}", f"/dev/fd/{its_output}"]
+        try:
+            child = await asyncio.create_subprocess_exec(
+                *environment.confine(command),
+                env=environment.variables,
+                cwd="/",
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.STDOUT,
+                pass_fds=(its_input, its_output),
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise UnavailableError(f"Cannot start Lean: {error}") from error
+        finally:
+            os.close(its_input)
+            os.close(its_output)
+        loop = asyncio.get_running_loop()
+        replies = asyncio.StreamReader(limit=_LONGEST_LINE_BYTES)
+        requests, _ = await loop.connect_write_pipe(asyncio.Protocol, ours[0])
+        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(replies), ours[1])
+        return cls(child, requests, replies, memory_mb)
+
+    @property
+    def alive(self) -> bool:
+        return not self._killed and self._child.returncode is None
+
+    async def call(
+        self, request: dict[str, Any], seconds: float, on_item: Callable[[Any], float] | None = None
+    ) -> Any:
+        """`on_item` gets each streamed item, and returns the seconds allowed until the next."""
+        self.busy = True
+        self._requests.write(json.dumps(request, ensure_ascii=False).encode() + b"\n")
+        loop = asyncio.get_running_loop()
+        try:
+            async with asyncio.timeout(seconds) as clock:
+                while "item" in (reply := await self._receive()):
+                    if on_item:
+                        clock.reschedule(loop.time() + on_item(reply["item"]))
+        except TimeoutError:
+            raise OverdueError("Lean did not answer in time.") from None
+        if "failed" in reply:
+            raise RefusedError(reply["failed"])
+        return reply["done"]
+
+    async def settle(self) -> None:
+        """Stop the request under way. Some tactics ignore that, and then the process is killed."""
+        if self.busy and self.alive:
+            self._requests.write(b"interrupt\n")
+            try:
+                async with asyncio.timeout(_INTERRUPT_GRACE_SECONDS):
+                    while self.busy:
+                        await self._receive()
+            except (TimeoutError, DiedError):
+                await self.close()
+
+    def kill(self) -> None:
+        if self.alive:
+            self._killed = True
+            with suppress(ProcessLookupError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+
+    async def close(self) -> None:
+        self.kill()
+        await asyncio.shield(self._owner)
+
+    async def _receive(self) -> dict[str, Any]:
+        try:
+            reply: dict[str, Any] = dict(json.loads(await self._replies.readline()))
+        except (ValueError, TypeError):  # the end of the stream, or a line that is not ours
+            await self.close()
+            if self._over_memory:
+                limit = f"{self._memory_mb} MB (worker_memory_mb)"
+                raise OutOfMemoryError(f"Lean needed more than {limit}.") from None
+            output = self._output.decode(errors="replace").strip()
+            raise DiedError(f"Lean stopped unexpectedly. {output}".strip()) from None
+        self.busy = "item" in reply
+        return reply
+
+    async def _own(self) -> None:
+        """Drain what the process prints, and watch its memory, until it has ended."""
+        assert self._child.stdout
+        watcher = asyncio.create_task(self._watch_memory())
+        while chunk := await self._child.stdout.read(65536):
+            self._output = (self._output + chunk)[-_OUTPUT_TAIL_BYTES:]
+        await self._child.wait()
+        watcher.cancel()
+        self._requests.close()
+
+    async def _watch_memory(self) -> None:
+        """Lean overshoots its own `-M` by hundreds of MB. Mapped `.olean` files do not count."""
+        family: list[psutil.Process] = []
+        polls = 0
+        while not self._over_memory:
+            await asyncio.sleep(_MEMORY_POLL_SECONDS)
+            with suppress(psutil.Error):
+                if polls % 20 == 0:  # listing descendants reads every process of the machine
+                    leader = psutil.Process(self._child.pid)
+                    family = [leader, *leader.children(recursive=True)]
+                sizes = [member.memory_info() for member in family]
+                private = sum(size.rss - getattr(size, "shared", 0) for size in sizes)
+                self._over_memory = private > self._memory_mb * 2**20
+            polls += 1
+        self.kill()

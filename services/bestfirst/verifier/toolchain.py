@@ -1,0 +1,137 @@
+"""Finds the user's Lean, or installs one, and builds our two Lean programs with it."""
+
+import hashlib
+import os
+import platform
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+
+from bestfirst.core import conda
+from bestfirst.core.errors import SetupError
+from bestfirst.core.settings import Settings
+
+TESTED_VERSION = "4.33.0"
+OLDEST_VERSION = (4, 33)
+MANAGED = "managed"
+_ELAN_TOOLCHAIN = f"leanprover/lean4:v{TESTED_VERSION}"
+_GET_ELAN = "curl -sSf https://elan.lean-lang.org/elan-init.sh | sh -s -- -y"
+_SOURCES = Path(__file__).parent / "lean"
+_PROGRAMS = ("worker", "checker")
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    prefix: Path
+    version: str
+    commit: str
+
+    @classmethod
+    def of(cls, *lean: str | Path, cwd: Path | None = None) -> "Toolchain":
+        """The toolchain behind a command that runs `lean`."""
+        prefix = Path(run([*lean, "--print-prefix"], cwd=cwd).strip()).resolve()
+        banner = run([prefix / "bin/lean", "--version"])
+        version = re.search(r"version ([\w.-]+)", banner)
+        if not version:
+            raise SetupError(f"{lean[0]} is not Lean 4: it calls itself {banner.strip()!r}.")
+        return cls(prefix, version[1], banner.strip())
+
+    @property
+    def supported(self) -> bool:
+        return tuple(map(int, re.findall(r"\d+", self.version)[:2])) >= OLDEST_VERSION
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Lake finds `lean` and the C compiler on PATH."""
+        return {**os.environ, "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+
+
+def run(
+    command: list[str | Path], cwd: Path | None = None, env: dict[str, str] | None = None
+) -> str:
+    try:
+        done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    except OSError as error:
+        raise SetupError(f"Cannot run {command[0]}: {error.strerror}.") from None
+    if done.returncode:
+        output = (done.stdout + done.stderr).strip()[-2000:]
+        raise SetupError(f"`{' '.join(map(str, command))}` failed:\n{output}")
+    return done.stdout
+
+
+def _managed_prefix(settings: Settings) -> Path:
+    return settings.cache_dir / "toolchains" / f"lean-{TESTED_VERSION}"
+
+
+def _on_path() -> Toolchain | None:
+    lean = shutil.which("lean")
+    if lean is None:
+        return None
+    elan = Path(lean).with_name("elan")
+    if not elan.exists():
+        return Toolchain.of(lean)
+    # Asking elan's `lean` anything can start a download, so go to what elan has installed.
+    folder = Path(os.environ.get("ELAN_HOME", Path.home() / ".elan"), "toolchains")
+    installed = [Toolchain.of(path) for path in sorted(folder.glob("*/bin/lean"))]
+    usable = [toolchain for toolchain in installed if toolchain.supported]
+    return min(usable, key=lambda toolchain: toolchain.version, default=None)
+
+
+def find_toolchain(settings: Settings) -> Toolchain | None:
+    """The Lean to use, if it is on this machine already."""
+    if settings.lean not in (None, MANAGED):
+        return Toolchain.of(str(settings.lean))
+    if settings.lean is None and (own := _on_path()) and own.supported:
+        return own
+    prefix = _managed_prefix(settings)
+    return Toolchain.of(prefix / "bin/lean") if conda.is_complete(prefix) else None
+
+
+def ensure_toolchain(settings: Settings, console: Console) -> Toolchain:
+    if found := find_toolchain(settings):
+        return found
+    if (platform.system(), platform.machine()) == ("Linux", "x86_64"):
+        specs = [f"lean4 =={TESTED_VERSION}", "bubblewrap"]
+        return Toolchain.of(conda.install(_managed_prefix(settings), specs, console) / "bin/lean")
+    elan = shutil.which("elan")
+    if elan is None:
+        raise SetupError(
+            f"Lean {TESTED_VERSION} is missing, and conda-forge has no build for this machine. "
+            f"Install elan, open a new terminal and try again:\n  {_GET_ELAN}"
+        )
+    with console.status(f"Installing {_ELAN_TOOLCHAIN} with elan (about 600 MB, once)"):
+        return Toolchain.of(elan, "run", "--install", _ELAN_TOOLCHAIN, "lean")
+
+
+def programs_folder(toolchain: Toolchain, settings: Settings) -> Path:
+    digest = hashlib.sha256(f"{toolchain.prefix} {toolchain.commit}".encode())
+    for source in sorted([*_SOURCES.rglob("*.lean"), _SOURCES / "lakefile.toml"]):
+        digest.update(source.read_bytes())
+    return settings.cache_dir / "programs" / f"{toolchain.version}-{digest.hexdigest()[:16]}"
+
+
+def ensure_programs(toolchain: Toolchain, settings: Settings, console: Console) -> Path:
+    """The folder with `worker` and `checker`, built once for each toolchain."""
+    folder = programs_folder(toolchain, settings)
+
+    def build() -> None:
+        package = shutil.copytree(_SOURCES, folder / "package", copy_function=shutil.copyfile)
+        console.print(f"Building the worker for Lean {toolchain.version}: a few minutes, once.")
+        try:
+            with console.status("Compiling"):
+                run([toolchain.prefix / "bin/lake", "build"], package, toolchain.variables)
+        except SetupError as error:
+            raise SetupError(
+                f"{error}\n\nThe worker does not compile on Lean {toolchain.version}; it is tested "
+                f"on {TESTED_VERSION}. Move the project to that version or, outside a project, "
+                f"set BESTFIRST_LEAN={MANAGED} to have it installed."
+            ) from None
+        for name in _PROGRAMS:
+            (package / ".lake/build/bin" / name).rename(folder / name)
+        shutil.rmtree(package)
+
+    return conda.make_once(folder, console, build)
