@@ -1,0 +1,1 @@
+"""The commands, and the wiring of the services into one process."""

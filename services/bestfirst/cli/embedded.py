@@ -1,0 +1,65 @@
+"""All the services in one process."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from fastapi import FastAPI
+
+from bestfirst.api.app import create_app
+from bestfirst.core.errors import BestfirstError
+from bestfirst.core.settings import Settings
+from bestfirst.core.store.database import Database
+from bestfirst.core.store.jobs import JobStore
+from bestfirst.core.verifier import Source, Verifier
+from bestfirst.search.job import Services
+from bestfirst.search.runner import run_queue
+from bestfirst.tactic.builtin.policy import BuiltinPolicy
+from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.service import LeanVerifier
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def embedded(
+    settings: Settings, environment: Environment, *, preload: bool = True
+) -> AsyncIterator[FastAPI]:
+    database = Database(settings.data_dir / "bestfirst.sqlite")
+    database.migrate()
+    store, verifier = JobStore(database, settings), LeanVerifier(settings, environment)
+    async with AsyncExitStack() as stack:
+        stack.callback(database.engine.dispose)
+        stack.push_async_callback(verifier.close)
+        loading = asyncio.create_task(_load(verifier) if preload else asyncio.sleep(0))
+        runner = asyncio.create_task(
+            run_queue(Services(settings, store, verifier, BuiltinPolicy()))
+        )
+        for task in (loading, runner):
+            stack.push_async_callback(_stop, task)
+
+        def not_ready() -> str | None:
+            if runner.done():
+                return "The job runner has stopped."
+            return loading.result() if loading.done() else "Lean is loading."
+
+        yield create_app(settings, store, verifier, not_ready)
+
+
+async def _load(verifier: Verifier) -> str | None:
+    """Import the default header ahead of the first request. Returns what is wrong, if anything."""
+    source = Source("example : True := sorry")
+    try:
+        problem = (await verifier.open(source)).problem
+        await verifier.warm_up(source)
+    except BestfirstError as error:
+        problem = str(error)
+    if problem:
+        log.error("Lean does not load: %s", problem)
+    return problem
+
+
+async def _stop(task: asyncio.Task[object]) -> None:
+    task.cancel()
+    await asyncio.wait([task])

@@ -1,0 +1,103 @@
+"""The command line. Each command imports what it needs, so that `--help` is quick."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+from rich.console import Console
+
+from bestfirst.core.errors import BadRequestError, BestfirstError
+from bestfirst.core.jobs import ProveRequest
+from bestfirst.core.settings import load_settings
+from bestfirst.core.wire import explain
+
+app = typer.Typer(
+    help="A Lean 4 proof service.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+# Lean's brackets are not markup, and its lines must not be wrapped.
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
+DataDir = Annotated[Path | None, typer.Option(help="Where jobs, proofs and traces are kept.")]
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    """Exit 2 for bad input, and 3 for anything else that goes wrong."""
+    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
+    try:
+        yield
+    except ValidationError as error:
+        console.print(explain(error.errors()), style="red")
+        raise typer.Exit(2) from None
+    except (BestfirstError, OSError) as error:
+        console.print(str(error), style="red")
+        raise typer.Exit(2 if isinstance(error, BadRequestError) else 3) from None
+
+
+@app.command()
+def serve(
+    host: Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(help="Default: 8000.")] = None,
+    data_dir: DataDir = None,
+    config: Config = None,
+    example: Annotated[bool, typer.Option("--example", help="Prove an example first.")] = False,
+) -> None:
+    """Run the service."""
+    from bestfirst.cli.serve import serve
+
+    with _reported():
+        settings = load_settings(host=host, port=port, data_dir=data_dir, config=config)
+        serve(settings, console, example=example)
+
+
+@app.command()
+def prove(
+    file: Path,
+    only: Annotated[
+        list[str] | None, typer.Option(help="A declaration's name or a line. Can be repeated.")
+    ] = None,
+    write: Annotated[bool, typer.Option("--write", help="Change the file in place.")] = False,
+    seconds: Annotated[float | None, typer.Option(help="Of search, for a file.")] = None,
+    url: Annotated[str | None, typer.Option(help="Use a running service.")] = None,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Fill the sorrys of a Lean file. Exits 0 proved, 1 not proved, 2 invalid, 3 our fault."""
+    from bestfirst.cli.prove import prove, read_source
+
+    with _reported():
+        settings = load_settings(data_dir=data_dir, config=config)
+        chosen = [int(choice) if choice.isdecimal() else choice for choice in only or ()]
+        request = ProveRequest.model_validate(
+            {"source": read_source(file), "only": chosen, "budget": {"seconds": seconds}, "wait": 0}
+        )
+        code = prove(file, request, settings, url, console, write=write)
+    raise typer.Exit(code)
+
+
+@app.command()
+def setup(config: Config = None) -> None:
+    """Install Lean if it is missing, and build the worker. Other commands do this when needed."""
+    from bestfirst.verifier.environment import prepare_environment
+
+    with _reported():
+        toolchain = prepare_environment(load_settings(config=config), console).toolchain
+        console.print(f"Lean {toolchain.version} in {toolchain.prefix} is ready.")
+
+
+@app.command()
+def doctor(config: Config = None) -> None:
+    """Say what is missing, and how to mend it."""
+    from bestfirst.cli.doctor import doctor
+
+    with _reported():
+        healthy = doctor(load_settings(config=config), console)
+    raise typer.Exit(0 if healthy else 1)
