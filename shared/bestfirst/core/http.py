@@ -1,6 +1,5 @@
 """What every HTTP service does alike: errors as JSON with a `detail`, and a check of `Host`."""
 
-from collections.abc import Sequence
 from fnmatch import fnmatch
 from importlib.metadata import version
 from urllib.parse import urlsplit
@@ -10,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bestfirst.core.errors import BestfirstError, OverLimitError
@@ -19,19 +19,27 @@ from bestfirst.core.wire import explain
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
-class KnownHosts:
-    """A web page can point its own name at 127.0.0.1, and submitted Lean is code."""
+class Gate:
+    """Refuses a request by its headers alone.
 
-    def __init__(self, app: ASGIApp, patterns: Sequence[str]) -> None:
+    A web page can point its own name at 127.0.0.1, and submitted Lean is code: hence `Host`.
+    Starlette's own answer to a large `Content-Length` is not JSON.
+    """
+
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._patterns = patterns
+        self._settings = settings
+        self._patterns = [*LOOPBACK_NAMES, settings.host, *settings.allowed_hosts]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and not self._known(Headers(scope=scope).get("host", "")):
-            detail = "The Host header is not one of this service's names (allowed_hosts)."
-            await _error(400, detail)(scope, receive, send)
-        else:
-            await self._app(scope, receive, send)
+        answer = self._app
+        if scope["type"] == "http":
+            headers = Headers(scope=scope)
+            if not self._known(headers.get("host", "")):
+                answer = _error(400, "The Host header is not a name of ours (allowed_hosts).")
+            elif int(headers.get("content-length", 0)) > self._settings.max_body_bytes:
+                answer = _too_large(self._settings)
+        await answer(scope, receive, send)
 
     def _known(self, host: str) -> bool:
         try:
@@ -45,17 +53,20 @@ def _error(status: int, detail: str, headers: dict[str, str] | None = None) -> J
     return JSONResponse({"detail": detail}, status, headers)
 
 
+def _too_large(settings: Settings) -> JSONResponse:
+    return _error(413, f"The body is over {settings.max_body_bytes} bytes (max_body_bytes).")
+
+
 def base_app(settings: Settings) -> FastAPI:
     # The interactive documentation pages would load scripts from outside.
     app = FastAPI(
         title="bestfirst",
         version=version("bestfirst"),
-        max_body_size=settings.max_body_bytes,
         docs_url=None,
         redoc_url=None,
     )
-    patterns = [*LOOPBACK_NAMES, settings.host, *settings.allowed_hosts]
-    app.add_middleware(KnownHosts, patterns=patterns)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=settings.max_body_bytes)
+    app.add_middleware(Gate, settings=settings)
 
     @app.exception_handler(BestfirstError)
     async def ours(_: Request, error: BestfirstError) -> JSONResponse:
@@ -71,9 +82,7 @@ def base_app(settings: Settings) -> FastAPI:
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> JSONResponse:
         if error.status_code == 413:
-            return _error(
-                413, f"The body is over {settings.max_body_bytes} bytes (max_body_bytes)."
-            )
+            return _too_large(settings)
         if error.status_code == 400:  # FastAPI's answer to bad UTF-8 and to deep nesting
             return _error(422, "The body cannot be read as JSON.")
         return _error(error.status_code, error.detail, dict(error.headers or {}))

@@ -12,7 +12,7 @@ def closers(view: View) -> Scored:
     for fact in view.facts:
         if fact.type.text == target.text:
             yield 0, f"exact {fact.name}"
-    if target.head in ("Eq", "Iff", "HEq", "LE.le"):
+    if target.head in ("Eq", "Iff", "HEq"):
         yield -0.02, "rfl"
     if not any(variable.in_target for variable in view.variables):
         yield -0.05, "decide"

@@ -58,6 +58,17 @@ def elaborate (input : Parser.InputContext) (start : Pos) (stx : Syntax) (state 
   return ({ state with messages := {}, infoState := {}, traceState := {}, snapshotTasks := #[] },
     state.messages.toArray ++ later, state.infoState.substituteLazy.get.trees.toArray)
 
+/-- The environment in which a `sorry` was elaborated. The info tree's own is a later one, where the
+declaration that holds the `sorry` already exists and would prove itself. -/
+structure SorryMark where
+  env : Environment
+  deriving TypeName
+
+builtin_initialize
+  Term.termElabAttribute.addBuiltin ``Parser.Term.sorry ``Term.elabSorry fun stx type? => do
+    pushInfoLeaf (.ofCustomInfo { stx, value := .mk (SorryMark.mk (← getEnv)) })
+    Term.elabSorry stx type?
+
 def parseCommand (input : Parser.InputContext) (state : Command.State)
     (parser : Parser.ModuleParserState) : Syntax × Parser.ModuleParserState × MessageLog :=
   let scope := state.scopes.head!

@@ -114,14 +114,19 @@ def findHoles (map : FileMap) (stx : Syntax) (trees : Array InfoTree) (scope : C
     return #[]
   let visits : Std.HashMap Pos (Array (ContextInfo × Info)) :=
     trees.foldl (init := {}) fun visits tree => tree.foldInfo (init := visits) fun context info visits =>
-      match info.stx.getHeadInfo with
-      | .original _ start .. =>
-        if isSorry info.stx then visits.alter start fun old => (old.getD #[]).push (context, info)
-        else visits
-      | _ => visits
+      match isSorry info.stx, info.stx.getPos? with
+      | true, some start => visits.alter start fun old => (old.getD #[]).push (context, info)
+      | _, _ => visits
   located.mapM fun (start, hole) => do
     let mut hole := hole
-    for (context, info) in visits.getD start #[] do
+    let here := visits.getD start #[]
+    let some mark := here.findSomeRev? fun
+        | (_, .ofCustomInfo custom) => custom.value.get? SorryMark
+        | _ => none
+      | return hole
+    for (context, info) in here do
+      unless info.stx.getHeadInfo matches .original .. do continue
+      let context := { context with env := mark.env }
       let some owner := declared.find? (some ·.name == context.parentDecl?) | continue
       let some constant := owner.env.findConstVal? owner.name | continue
       let some state := stateAt context info constant.levelParams | continue

@@ -75,7 +75,7 @@ def step (state : ProofState) (limits : Limits) (tactic : String) :
   let searches := (tactic.replace "?_" "").contains '?'
   let first ← state.run limits (text := tactic) do
     enableInfoTree searches
-    return (← auditedStep state tactic, ← withSuggestions tactic)
+    return (← withSaveInfoContext (auditedStep state tactic), ← withSuggestions tactic)
   match first with
   | .error error => return .error error
   | .ok (next, none) => return .ok (next, tactic)
