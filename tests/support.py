@@ -1,0 +1,142 @@
+"""What several test files need: the real program, plain `lean` as a judge, and search set-ups."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import psutil
+
+from bestfirst.core.jobs import Usage
+from bestfirst.core.policy import Candidate, PolicyProfile, Proposal
+from bestfirst.core.verifier import Source, State
+from bestfirst.search.graph import Graph
+from bestfirst.search.search import Context, Parameters
+
+BESTFIRST = str(Path(sys.executable).with_name("bestfirst"))
+ROOT = Path(__file__).parents[1]
+# Never proved and never refuted, and the search does not run out of things to try.
+ENDLESS = """\
+def collatz : Nat → Nat → Nat
+  | 0, n => n
+  | k + 1, n => collatz k (if n % 2 = 0 then n / 2 else 3 * n + 1)
+theorem conjecture (n : Nat) : ∃ k, collatz k (n + 1) = 1 := by sorry
+"""
+
+
+def cases(name):
+    lines = (ROOT / "tests/cases" / f"{name}.jsonl").read_bytes().splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def variables(**settings):
+    return os.environ | {f"BESTFIRST_{key.upper()}": str(value) for key, value in settings.items()}
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    http: httpx.Client
+    url: str
+
+    def prove(self, source, seconds=30, **fields):
+        budget = {"seconds": seconds, **fields.pop("budget", {})}
+        body = {"source": source, "budget": budget, "wait": 120, **fields}
+        reply = self.http.post("/prove", json=body)
+        assert reply.is_success, reply.text
+        return reply.json()
+
+    def descendants(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+
+@contextmanager
+def running(folder, *words, **settings):
+    log = folder / f"log-{time.monotonic_ns()}"
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [BESTFIRST, "serve", *words, "--port", "0", "--data-dir", folder],
+            env=variables(**{"workers": 2, **settings}),
+            stderr=output,
+        )
+
+    def address():
+        assert process.poll() is None, log.read_text()
+        return re.search(r"listening on (\S+)", log.read_text())
+
+    try:
+        url = until(address, 120)[1]
+        with httpx.Client(base_url=url, timeout=180) as http:
+            until(lambda: http.get("/readyz").is_success)
+            yield Server(process, http, url)
+    finally:
+        process.terminate()
+        process.wait(30)
+
+
+def lean_complaints(environment, text):
+    """The errors of plain `lean` on a text, and its warnings about `sorry`."""
+    run = subprocess.run(
+        [environment.toolchain.prefix / "bin/lean", "--json", "--stdin"],
+        input=text.removeprefix("\ufeff").encode(),
+        capture_output=True,
+    )
+    messages = [json.loads(line) for line in run.stdout.splitlines()]
+    found = [m["data"] for m in messages if m["severity"] == "error" or m["kind"] == "hasSorry"]
+    return found or ([f"exit {run.returncode}"] if run.returncode else [])
+
+
+class Scripted:
+    """A policy that offers the same tactics everywhere, each scored `step` below the one before."""
+
+    profile = PolicyProfile(name="scripted", width=8, temperature=0, alpha=0, reads_outline=False)
+
+    def __init__(self, *tactics, step=1.0):
+        self.candidates = [
+            Candidate(tactic, -step * (at + 1), "scripted") for at, tactic in enumerate(tactics)
+        ]
+        self.queries = []
+
+    async def propose(self, query):
+        self.queries.append(query)
+        return Proposal(self.candidates)
+
+
+def context(verifier, policy, **parameters):
+    defaults = policy.profile.model_dump(include={"width", "temperature", "alpha"})
+    defaults |= {"agents": 1, "seed": 0, "passes": 1, "expansions": 100}
+    return Context(verifier, policy, Parameters(**defaults | parameters), Usage())
+
+
+async def first_state(verifier, text):
+    source = Source(text)
+    opened = await verifier.open(source)
+    assert opened.problem is None
+    return State(source, 0), opened.holes[0].goals[0]
+
+
+async def rooted(verifier, text):
+    state, goal = await first_state(verifier, text)
+    graph = Graph()
+    return graph, graph.node(goal, state)

@@ -1,0 +1,63 @@
+"""One goal for each kind of rule, of which plain automation proves none."""
+
+import pytest
+
+from bestfirst.core.outline import KNOWN_TACTICS
+from bestfirst.core.policy import Query
+from bestfirst.search.search import Search
+from bestfirst.tactic.builtin.policy import BuiltinPolicy, score_tactics
+from support import context, rooted
+
+GOALS = {
+    "generalising": "def go : List Nat → Nat → Nat | [], a => a | x :: xs, a => go xs (a + x)\n"
+    "example (xs a) : go xs a = a + xs.sum",
+    "functional": "def half (n : Nat) : Nat := if n < 2 then 0 else half (n - 2) + 1\n"
+    "example (n) : half n = n / 2",
+    "predicate": "inductive Ev : Nat → Prop | z : Ev 0 | s : Ev n → Ev (n + 2)\n"
+    "example (h : Ev n) : n % 2 = 0",
+    "witness": "example : ∃ n : Nat, n * n = 9 ∧ n ≠ 0",
+    "enumeration": "example (a b : Nat) (h : a + b = 17) (k : a * b = 60) : a * a + b * b = 169",
+    "remainders": "example (n : Int) : (n * n + 1) % 3 ≠ 0",
+}
+
+
+@pytest.mark.parametrize("kind", GOALS)
+async def test_proves(verifier, kind):
+    graph, root = await rooted(verifier, GOALS[kind])
+    assert await Search(context(verifier, BuiltinPolicy(), expansions=400), graph, root).run(120)
+
+
+async def outline(verifier, text):
+    _, root = await rooted(verifier, text)
+    return await verifier.outline(root.state)
+
+
+async def test_only_imported_tactics_are_offered(verifier):
+    goal = "theorem t (n : Nat) : LE.le n n := sorry"
+    core = score_tactics(await outline(verifier, goal))
+    early = score_tactics(await outline(verifier, f"prelude\nimport Init.Core\n{goal}"))
+    added = score_tactics(
+        await outline(verifier, f'macro "linarith" : tactic => `(tactic| omega)\n{goal}')
+    )
+    assert ("grind" in core, "grind" in early) == (True, False)
+    assert ("linarith" in core, "linarith" in added) == (False, True)
+
+
+async def test_mathlib_tactics_are_offered_where_they_exist(verifier):
+    found = await outline(verifier, "example (a b : Rat) (h : 0 < b) : a / b * b = a := sorry")
+    found.tactics = list(KNOWN_TACTICS)
+    assert {"norm_num", "linarith", "nlinarith", "ring", "field_simp", "aesop"} <= {
+        *score_tactics(found)
+    }
+
+
+async def test_an_inaccessible_variable_is_named_before_it_is_used(verifier):
+    found = await outline(verifier, "example : ∀ (a b : Bool), (a && b) = a := by intros; sorry")
+    assert "rename_i a _\ncases a" in score_tactics(found)
+
+
+async def test_cheap_steps_come_first(verifier):
+    found = await outline(verifier, "example (a b : Nat) : a + b = b + a := sorry")
+    proposal = await BuiltinPolicy().propose(Query("", width=64, outline=found))
+    order = [candidate.tactic for candidate in proposal.candidates]
+    assert order.index("omega") < order.index("grind") < order.index("exact?")
