@@ -15,7 +15,7 @@ from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.verifier import Source, Verifier
 from bestfirst.search.job import Services
 from bestfirst.search.runner import run_queue
-from bestfirst.tactic.builtin.policy import BuiltinPolicy
+from bestfirst.tactic.factory import open_policy
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.service import LeanVerifier
 
@@ -32,10 +32,9 @@ async def embedded(
     async with AsyncExitStack() as stack:
         stack.callback(database.engine.dispose)
         stack.push_async_callback(verifier.close)
+        policy = await stack.enter_async_context(open_policy(settings))
         loading = asyncio.create_task(_load(verifier) if preload else asyncio.sleep(0))
-        runner = asyncio.create_task(
-            run_queue(Services(settings, store, verifier, BuiltinPolicy()))
-        )
+        runner = asyncio.create_task(run_queue(Services(settings, store, verifier, policy)))
         for task in (loading, runner):
             stack.push_async_callback(_stop, task)
 

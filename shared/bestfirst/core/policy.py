@@ -25,6 +25,7 @@ class Query:
     temperature: float = 0
     seed: int = 0
     outline: Outline | None = None
+    prefix: str = ""  # every candidate starts with this
 
 
 @dataclass(frozen=True)

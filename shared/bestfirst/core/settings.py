@@ -16,6 +16,7 @@ from pydantic_settings import (
 )
 
 from bestfirst.core.errors import SetupError
+from bestfirst.core.model_settings import ModelSettings
 from bestfirst.core.wire import explain
 
 
@@ -25,7 +26,7 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, ModelSettings):
     """`docs/settings.md` gives each one's effect; a test keeps the two in step."""
 
     model_config = SettingsConfigDict(env_prefix="BESTFIRST_", frozen=True, extra="forbid")
