@@ -1,9 +1,81 @@
 """The settings of the step model. `docs/models.md` gives each one's effect."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import (
+    BaseModel,
+    Field,
+    HttpUrl,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import NoDecode
+
+Backend = Literal["builtin", "vllm", "ollama", "llamacpp", "transformers"]
+_Word = Annotated[str, Field(min_length=1)]
 
 
 class ModelSettings(BaseModel):
-    backend: Literal["builtin"] = "builtin"
+    backend: Backend | None = None
+    model: _Word | None = None
+    model_url: Annotated[list[HttpUrl], NoDecode] = []
+    model_api_key: SecretStr | None = None
+    mix: bool = True
+    mix_wait_seconds: PositiveFloat = 10
+
+    model_max_tokens: PositiveInt = 512
+    model_stop: list[_Word] = []
+    model_state_chars: int = Field(6000, ge=64)
+    banned_tactics: list[_Word] = ["sorry", "sorryAx", "admit", "native_decide", "decide +native"]
+
+    model_seconds: PositiveFloat = 60
+    model_retries: NonNegativeInt = 2
+    model_pause_seconds: PositiveFloat = 5
+    model_concurrency: PositiveInt | None = None
+    model_device: _Word | None = None
+
+    vllm_launch: bool = False
+    vllm_arguments: list[str] = []
+    vllm_start_seconds: PositiveFloat = 1800
+
+    @property
+    def chosen_backend(self) -> Backend:
+        return self.backend or ("vllm" if self.model_url or self.vllm_launch else "builtin")
+
+    @field_validator("model_url", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("model_url")
+    @classmethod
+    def _fit_to_print(cls, urls: list[HttpUrl]) -> list[HttpUrl]:
+        if any(url.username or url.password or url.query or url.fragment for url in urls):
+            raise ValueError("takes no credentials, query or fragment; a key goes in model_api_key")
+        return urls
+
+    @field_validator("model_api_key")
+    @classmethod
+    def _fit_for_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        """An HTTP library that refuses a header quotes it."""
+        text = key.get_secret_value().strip() if key else ""
+        if not (text.isascii() and text.isprintable()):
+            raise ValueError("must be printable ASCII")
+        return SecretStr(text) if text else None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        backend = self.chosen_backend
+        if backend == "builtin" and self.backend is None and self.model:
+            raise ValueError("model needs model_url, vllm_launch or backend")
+        if backend == "vllm" and bool(self.model_url) == self.vllm_launch:
+            raise ValueError("the vllm backend needs either model_url or vllm_launch")
+        if backend not in ("vllm", "builtin") and self.vllm_launch:
+            raise ValueError(f"vllm_launch does not go with the {backend} backend")
+        if backend == "transformers" and self.model_url:
+            raise ValueError("model_url does not go with the transformers backend")
+        return self

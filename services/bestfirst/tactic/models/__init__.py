@@ -1,0 +1,1 @@
+"""Language models that propose tactics."""

@@ -1,0 +1,36 @@
+"""A program that runs a command for as long as its own standard input is open.
+
+The service holds the other end of that pipe, so the command and its children end with the service
+even if that is killed outright. An orphaned vLLM engine would keep the GPU's memory.
+"""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 15
+
+
+def keep(command: list[str]) -> int:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+    try:
+        while child.poll() is None and not select.select([sys.stdin], [], [], _POLL_SECONDS)[0]:
+            pass
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_GRACE_SECONDS)
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)
+    status = child.wait()
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(keep(sys.argv[1:]))

@@ -1,0 +1,70 @@
+"""BFS-Prover's policy: sample continuations of `<state>:::`, and score them per token."""
+
+from functools import partial
+from statistics import fmean
+
+from bestfirst.core.model_settings import ModelSettings
+from bestfirst.core.policy import Candidate, PolicyProfile, Proposal, Query
+from bestfirst.tactic.models.cleaning import SEPARATOR, is_banned, ranked, tactic_in
+from bestfirst.tactic.models.sampler import PromptTooLongError, Request, Sample, Sampler
+from bestfirst.tactic.models.sharing import SharedWork
+from bestfirst.tactic.models.shortening import shorten
+
+_SHORTEST_STATE_CHARS = 64
+
+
+class ModelPolicy:
+    """`sampler` may be replaced at any time. A call ends on the one that it began with."""
+
+    def __init__(self, sampler: Sampler, settings: ModelSettings) -> None:
+        self.sampler = sampler
+        self._settings = settings
+        self._shared: SharedWork[list[Sample]] = SharedWork()
+
+    @property
+    def profile(self) -> PolicyProfile:
+        name = self.sampler.name
+        return PolicyProfile(name=name, width=3, temperature=1.3, alpha=2.0, reads_outline=False)
+
+    async def propose(self, query: Query) -> Proposal:
+        sampler = self.sampler
+        state, samples = await self._sample_fitted(sampler, query)
+        candidates = [
+            Candidate(tactic, min(fmean(sample.logprobs), 0.0), sampler.name)
+            for sample in samples
+            if sample.complete
+            and sample.logprobs
+            and (tactic := tactic_in(sample.text, state, query.prefix))
+            and not is_banned(tactic, self._settings.banned_tactics)
+        ]
+        tokens = sum(len(sample.logprobs) for sample in samples)
+        shortened = "Some goals were shortened for the model (model_state_chars, or its context)."
+        return Proposal(ranked(candidates), 1, tokens, None if state == query.goal else shortened)
+
+    async def aclose(self) -> None:
+        await self._shared.aclose()
+
+    async def _sample_fitted(self, sampler: Sampler, query: Query) -> tuple[str, list[Sample]]:
+        """Only the model knows how many tokens a state has, so its refusal halves the state."""
+        limit = self._settings.model_state_chars
+        while True:
+            state = shorten(query.goal, limit)
+            request = self._request(state, query)
+            try:
+                work = partial(sampler.sample, request)
+                return state, await self._shared.get((id(sampler), request), work)
+            except PromptTooLongError:
+                limit = len(state) // 2
+                if limit < _SHORTEST_STATE_CHARS:
+                    raise
+
+    def _request(self, state: str, query: Query) -> Request:
+        greedy = query.temperature == 0  # then every sample, and every seed, gives the same
+        return Request(
+            prompt=state + SEPARATOR + query.prefix,
+            count=1 if greedy else query.width,
+            temperature=query.temperature,
+            seed=0 if greedy else query.seed,
+            max_tokens=self._settings.model_max_tokens,
+            stop=tuple(self._settings.model_stop),
+        )
