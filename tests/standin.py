@@ -13,6 +13,7 @@ from contextlib import asynccontextmanager, nullcontext
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
@@ -52,7 +53,10 @@ class StandIn:
 
     def _route(self, dialect):
         async def answer(request):
-            body = await request.json()
+            try:
+                body = await request.json()
+            except ClientDisconnect:
+                return Response()
             self.requests.append(body)
             given = request.headers.get("authorization")
             if self.key and given != f"Bearer {self.key}":

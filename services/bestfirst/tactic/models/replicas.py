@@ -6,7 +6,7 @@ import re
 import ssl
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import httpx
@@ -34,6 +34,7 @@ _ADVICE = {
 @dataclass(eq=False)
 class _Replica:
     url: str
+    idle: list[httpx.AsyncClient] = field(default_factory=list)
     running: int = 0
     failed: bool = False
     paused_until: float = 0
@@ -57,13 +58,8 @@ class Replicas:
         self._key = key
         self._settings = settings
         self._slots = asyncio.Semaphore(concurrency * len(urls))
-        self._http = httpx.AsyncClient(
-            headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else {},
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=_IDLE_CONNECTION_SECONDS),
-            verify=ssl.create_default_context(),
-            trust_env=False,  # a proxy meant for the internet would be sent every goal
-        )
+        self._tls = ssl.create_default_context()
+        self._clients: list[httpx.AsyncClient] = []
 
     async def post(self, path: str, body: dict[str, Any], shape: type[Reply]) -> Reply:
         """Every replica gets a try before any gets a second."""
@@ -97,22 +93,38 @@ class Replicas:
         )
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        for client in self._clients:
+            await client.aclose()
+
+    def _new_client(self) -> httpx.AsyncClient:
+        """For one request at a time: a shared httpx pool polls all its sockets on every request."""
+        key = self._key
+        client = httpx.AsyncClient(
+            headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else {},
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            limits=httpx.Limits(keepalive_expiry=_IDLE_CONNECTION_SECONDS),
+            verify=self._tls,
+            trust_env=False,  # a proxy meant for the internet would be sent every goal
+        )
+        self._clients.append(client)
+        return client
 
     async def _try(
         self, replica: _Replica, path: str, body: dict[str, Any], shape: type[Reply]
     ) -> Reply:
         seconds = self._settings.model_seconds
+        client = replica.idle.pop() if replica.idle else self._new_client()
         replica.running += 1
         try:
             async with asyncio.timeout(seconds):
-                response = await self._http.post(replica.url + path, json=body)
+                response = await client.post(replica.url + path, json=body)
         except TimeoutError:
             raise _TryError(f"did not answer within {seconds:g} s (model_seconds)") from None
         except httpx.HTTPError as error:
             raise _TryError(f"cannot be reached ({type(error).__name__})") from None
         finally:
             replica.running -= 1
+            replica.idle.append(client)
         self._require_success(replica, response)
         try:
             reply = shape.model_validate_json(response.content)
