@@ -2,6 +2,7 @@
 
 import pytest
 
+from bestfirst.core import questions
 from bestfirst.core.outline import KNOWN_TACTICS
 from bestfirst.core.policy import Query
 from bestfirst.search.search import Search
@@ -29,7 +30,7 @@ async def test_proves(verifier, kind):
 
 async def outline(verifier, text):
     _, root = await rooted(verifier, text)
-    return await verifier.outline(root.state)
+    return await questions.outline(verifier, root.state)
 
 
 async def test_only_imported_tactics_are_offered(verifier):
@@ -60,4 +61,4 @@ async def test_cheap_steps_come_first(verifier):
     found = await outline(verifier, "example (a b : Nat) : a + b = b + a := sorry")
     proposal = await BuiltinPolicy().propose(Query("", width=64, outline=found))
     order = [candidate.tactic for candidate in proposal.candidates]
-    assert order.index("omega") < order.index("grind") < order.index("exact?")
+    assert order.index("omega") < order.index("grind") < order.index("ac_rfl")

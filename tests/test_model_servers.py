@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 from starlette.responses import JSONResponse, Response
 
+from bestfirst.core import questions
 from bestfirst.core.errors import UnavailableError
 from bestfirst.core.policy import Query
 from bestfirst.core.settings import Settings
@@ -187,7 +188,7 @@ async def test_a_retry_costs_the_search_no_node(standin, verifier):
 async def test_the_mix_ranks_both_policies_together(standin, verifier):
     standin.sample = says("exact Nat.ne_of_lt h", "omega")
     _, root = await rooted(verifier, EASY)
-    query = Query(root.goal, 3, 1.3, outline=await verifier.outline(root.state))
+    query = Query(root.goal, 3, 1.3, outline=await questions.outline(verifier, root.state))
     async with open_policy(Settings(model_url=standin.url, model="m")) as policy:
         profile, found = policy.profile, (await policy.propose(query)).candidates
     assert (profile.name, profile.width, profile.reads_outline) == ("m+builtin", 3, True)

@@ -6,7 +6,6 @@ from fastapi import FastAPI
 
 from bestfirst.api.jobs import job_routes
 from bestfirst.api.sessions import session_routes
-from bestfirst.core.errors import UnavailableError
 from bestfirst.core.http import base_app
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.jobs import JobStore
@@ -16,8 +15,7 @@ from bestfirst.core.verifier import Source, Verification, Verifier, VerifyReques
 def create_app(
     settings: Settings, store: JobStore, verifier: Verifier, not_ready: Callable[[], str | None]
 ) -> FastAPI:
-    """`not_ready` says what the service is still waiting for."""
-    app = base_app(settings)
+    app = base_app(settings, not_ready)
     app.include_router(session_routes(settings, verifier))
     app.include_router(job_routes(settings, store))
 
@@ -25,15 +23,5 @@ def create_app(
     async def verify(request: VerifyRequest) -> Verification:
         """Put a proof, or a whole file, through the final check."""
         return await verifier.verify(Source(request.source, request.environment), request.proof)
-
-    @app.get("/healthz")
-    async def alive() -> dict[str, str]:
-        return {"status": "alive"}
-
-    @app.get("/readyz")
-    async def ready() -> dict[str, str]:
-        if reason := not_ready():
-            raise UnavailableError(reason)
-        return {"status": "ready"}
 
     return app

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from fastapi import FastAPI
 
@@ -14,7 +15,10 @@ from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.verifier import Source, Verifier
 from bestfirst.search.job import Services
+from bestfirst.search.quick import quick_proof
 from bestfirst.search.runner import run_queue
+from bestfirst.tactic.editors.routes import editor_routes
+from bestfirst.tactic.editors.suggest import Suggester
 from bestfirst.tactic.factory import open_policy
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.service import LeanVerifier
@@ -43,7 +47,10 @@ async def embedded(
                 return "The job runner has stopped."
             return loading.result() if loading.done() else "Lean is loading."
 
-        yield create_app(settings, store, verifier, not_ready)
+        app = create_app(settings, store, verifier, not_ready)
+        prove = partial(quick_proof, verifier, policy)
+        app.include_router(editor_routes(Suggester(settings, policy, verifier, prove)))
+        yield app
 
 
 async def _load(verifier: Verifier) -> str | None:

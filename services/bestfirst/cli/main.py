@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from pydantic import ValidationError
@@ -44,6 +44,7 @@ def _reported() -> Iterator[None]:
 
 @app.command()
 def serve(
+    service: Annotated[Literal["all", "tactic"], typer.Argument(help="The part to run.")] = "all",
     host: Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, typer.Option(help="Default: 8000.")] = None,
     data_dir: DataDir = None,
@@ -55,7 +56,7 @@ def serve(
 
     with _reported():
         settings = load_settings(host=host, port=port, data_dir=data_dir, config=config)
-        serve(settings, console, example=example)
+        serve(service, settings, console, example=example)
 
 
 @app.command()

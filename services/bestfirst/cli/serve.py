@@ -5,12 +5,13 @@ import ipaddress
 import signal
 import socket
 from collections.abc import Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, contextmanager
 
 import uvicorn
 from fastapi import FastAPI
 from rich.console import Console
 
+from bestfirst.cli import services
 from bestfirst.cli.embedded import embedded
 from bestfirst.core.client import Client
 from bestfirst.core.errors import SetupError
@@ -38,11 +39,15 @@ class _Server(uvicorn.Server):
         yield
 
 
-def serve(settings: Settings, console: Console, *, example: bool) -> None:
-    environment = prepare_environment(settings, console)
+def serve(service: str, settings: Settings, console: Console, *, example: bool) -> None:
     with _listen(settings) as listener:
-        _require_boundary(settings, environment, listener, console)
-        asyncio.run(_serve(settings, environment, listener, console, example))
+        if service == "tactic":
+            opening = services.tactic(settings)
+        else:
+            environment = prepare_environment(settings, console)
+            _require_boundary(settings, environment, listener, console)
+            opening = embedded(settings, environment)
+        asyncio.run(_serve(settings, opening, listener, console, example))
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -74,18 +79,18 @@ def _require_boundary(
 
 async def _serve(
     settings: Settings,
-    environment: Environment,
+    opening: AbstractAsyncContextManager[FastAPI],
     listener: socket.socket,
     console: Console,
     example: bool,
 ) -> None:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     url = f"http://{host}:{listener.getsockname()[1]}"
-    async with embedded(settings, environment) as app, asyncio.TaskGroup() as group:
+    async with opening as app, asyncio.TaskGroup() as group:
         group.create_task(_server(app).serve([listener]))
         if example:
             await _show_example(url, console)
-        console.print(f"bestfirst is listening on {url} (Lean {environment.toolchain.version})")
+        console.print(f"bestfirst is listening on {url}")
 
 
 def _server(app: FastAPI) -> uvicorn.Server:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from bestfirst.core.outline import Outline
+from bestfirst.core.outline import Outline, Premises
 from bestfirst.core.policy import Candidate
 from bestfirst.core.verifier import Outcome, State, Step
 from bestfirst.search.proof import Proof
@@ -23,6 +23,7 @@ class Node:
     goal: str
     state: State
     outline: Outline | None = None
+    premises: Premises | None = None
     edges: dict[str, "Edge"] = field(default_factory=dict)  # by the tactic as it was proposed
     running: set[str] = field(default_factory=set)
     parents: list["Edge"] = field(default_factory=list)

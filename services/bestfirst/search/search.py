@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from bestfirst.core import questions
 from bestfirst.core.jobs import Usage
-from bestfirst.core.policy import Policy, Query
+from bestfirst.core.outline import Premises
+from bestfirst.core.policy import Candidate, Policy, Query
 from bestfirst.core.verifier import Outcome, RunOptions, Verifier
 from bestfirst.search.frontier import Frontier, Move, Visit
 from bestfirst.search.graph import Edge, Graph, Node
@@ -20,6 +22,8 @@ _TIMEOUT_PENALTY = 4.0
 _BATCH_SPREAD = 0.45
 # The search gives up early when this many passes in a row had nothing new to try.
 _BARREN_PASSES = 8
+# Selecting lemmas costs as much as several tactics, so it waits its turn like one.
+_SELECTION = Move(Candidate("", -1.0, ""), -1.0, 0)
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,10 @@ class Search:
                     expansions += 1
                     visit.moves = await self._expand(visit.node, seeds.getrandbits(63))
                     frontier.push(visit)
+            elif visit.moves[0] is _SELECTION:
+                found = await self._lemma_moves(visit.node, seeds.getrandbits(63))
+                visit.moves = _in_order([*visit.moves[1:], *found])
+                frontier.push(visit)
             elif not await self._advance(frontier, visit):
                 elsewhere.append(visit)
                 continue
@@ -121,13 +129,23 @@ class Search:
                 frontier.push(elsewhere.pop())
 
     async def _expand(self, node: Node, seed: int) -> list[Move]:
-        context, parameters = self._context, self._context.parameters
+        context = self._context
         if context.policy.profile.reads_outline and node.outline is None:
-            node.outline = await context.verifier.outline(node.state)
-        query = Query(node.goal, parameters.width, parameters.temperature, seed, node.outline)
-        proposal = await context.policy.propose(query)
-        await asyncio.sleep(0)  # a pass over known ground must not hold up the event loop
+            node.outline = await questions.outline(context.verifier, node.state)
+        moves = await self._moves(node, seed, None)
         context.usage.expansions += 1
+        return _in_order([*moves, _SELECTION]) if node.outline else moves
+
+    async def _lemma_moves(self, node: Node, seed: int) -> list[Move]:
+        if node.premises is None:
+            node.premises = await questions.premises(self._context.verifier, node.state)
+        return await self._moves(node, seed, node.premises)
+
+    async def _moves(self, node: Node, seed: int, premises: Premises | None) -> list[Move]:
+        context, parameters = self._context, self._context.parameters
+        query = Query(node.goal, parameters.width, parameters.temperature, seed, node.outline)
+        proposal = await context.policy.propose(replace(query, premises=premises))
+        await asyncio.sleep(0)  # a pass over known ground must not hold up the event loop
         context.usage.model_calls += proposal.model_calls
         context.usage.tokens += proposal.tokens
         context.warn(proposal.warning)
@@ -138,6 +156,7 @@ class Search:
         assert visit.moves
         node, floor = visit.node, visit.moves[0].rank - _BATCH_SPREAD
         due = [m for m in visit.moves if m.rank >= floor and m.candidate.tactic not in node.running]
+        due = [move for move in due if move is not _SELECTION]
         due = [move for move in due if move.effort == due[0].effort]
         if not due:
             return False
@@ -149,7 +168,7 @@ class Search:
                 moves.append(replace(move, rank=move.rank - _TIMEOUT_PENALTY, effort=1))
             elif edge:
                 frontier.follow(visit, edge, move.candidate.score)
-        visit.moves = sorted(moves, key=lambda move: -move.rank)
+        visit.moves = _in_order(moves)
         frontier.push(visit)
         return True
 
@@ -169,6 +188,10 @@ class Search:
         self._context.usage.tactics += len(steps)
         for move, step in zip(moves, steps, strict=False):  # it stops at one that closes the goal
             self._graph.record(node, move.candidate, step, effort)
+
+
+def _in_order(moves: list[Move]) -> list[Move]:
+    return sorted(moves, key=lambda move: -move.rank)
 
 
 def _answer(node: Node, move: Move) -> Edge | None:

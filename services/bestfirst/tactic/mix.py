@@ -38,6 +38,8 @@ class MixedPolicy:
         rules = await self._builtin.propose(
             replace(query, width=max(own.width, query.width), temperature=own.temperature)
         )
+        if query.premises is not None:
+            return rules
         if self._outage:
             self._probe_if_due(query)
             return _alone(rules, self._outage)

@@ -36,6 +36,8 @@ class Hole(BaseModel):
 class Command(BaseModel):
     first_line: int
     last_line: int
+    last_column: int
+    example_at: tuple[int, int] | None
     names: list[str]
     holes: list[Hole]
     diagnostics: list[Diagnostic]

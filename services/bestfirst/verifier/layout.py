@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
-from bestfirst.verifier.document import BOM, Document, Hole
+from bestfirst.verifier.document import BOM, Completion, Document, Hole
 
 _ENDS_LINE = re.compile(r"\s*(--.*)?")
 _CLOSES = re.compile(r"\s*[)⟩\]}]")
@@ -24,9 +24,8 @@ def fill(
     lines = text.removeprefix(BOM).split("\n")
     newline = "\r\n" if "\r\n" in text else "\n"
     holes = [hole for _, hole in document.holes]
-    if (ending := document.completion) and len(holes) - 1 in proofs:
-        line = lines[ending.line - 1]
-        lines[ending.line - 1] = line[: ending.column] + ending.text + line[ending.column :]
+    if len(holes) - 1 in proofs:
+        _complete(lines, document.completion)
     originals, added, places = list(lines), 0, {}
     for index in sorted(proofs):
         hole = holes[index]
@@ -42,6 +41,29 @@ def fill(
         places[index] = range(hole.line + added, hole.line + added + piece.count("\n") + 1)
         added += piece.count("\n")
     return Filled(mark + "\n".join(lines), places)
+
+
+def with_negation(text: str, document: Document, hole: int) -> str:
+    """The text up to the declaration with this hole, then its negation with a hole of its own.
+
+    The negation is an `example`, since a theorem would be weakened by `include`d hypotheses.
+    """
+    at, found = document.holes[hole]
+    command, name = document.commands[at], found.display_name
+    lines = text.removeprefix(BOM).split("\n")
+    _complete(lines, document.completion)
+    lines[command.last_line - 1 :] = [lines[command.last_line - 1][: command.last_column]]
+    if command.example_at:
+        (row, column), name = command.example_at, "bestfirst_refuted"
+        before, after = lines[row - 1][:column], lines[row - 1][column + len("example") :]
+        lines[row - 1] = f"{before}def _root_.{name} {after}"
+    return "\n".join([*lines, f"example : ¬ (type_of% @_root_.{name}) := by", "  sorry", ""])
+
+
+def _complete(lines: list[str], ending: Completion | None) -> None:
+    if ending:
+        line = lines[ending.line - 1]
+        lines[ending.line - 1] = line[: ending.column] + ending.text + line[ending.column :]
 
 
 def _block(steps: list[str], column: int) -> str:

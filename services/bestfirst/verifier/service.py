@@ -1,11 +1,12 @@
 """The verifier on this machine's Lean processes."""
 
+import logging
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from bestfirst.core.errors import BadRequestError, UnavailableError
-from bestfirst.core.outline import KNOWN_TACTICS, Outline
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import (
     Checked,
@@ -15,6 +16,7 @@ from bestfirst.core.verifier import (
     Source,
     State,
     Step,
+    Verdict,
     Verification,
 )
 from bestfirst.core.wire import Diagnostic
@@ -22,8 +24,11 @@ from bestfirst.verifier.check import FinalCheck
 from bestfirst.verifier.document import BOM, Document, describe
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.headers import Header, HeaderReader
+from bestfirst.verifier.layout import with_negation
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool, Worker
 from bestfirst.verifier.process import DiedError, OutOfMemoryError, OverdueError, RefusedError
+
+log = logging.getLogger(__name__)
 
 # A step that once ran within its limit gets this much more when it is replayed under load.
 _REPLAY_SLACK = 3
@@ -93,16 +98,29 @@ class LeanVerifier:
             deaths = 0
         return steps
 
-    async def outline(self, state: State) -> Outline | None:
-        reply = await self._inspect(state, {"op": "outline", "tactics": KNOWN_TACTICS})
-        return Outline.model_validate(reply) if reply else None
+    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+        request = {**arguments, "op": question, "heartbeats": self._settings.tactic_heartbeats}
+        seconds = self._settings.tactic_seconds * _REPLAY_SLACK
+        for _ in range(2):
+            try:
+                return await self._send(state, request, lambda _item, _worker: seconds)
+            except (OverdueError, OutOfMemoryError, RefusedError) as error:
+                log.debug("No answer to %s: %s", question, error)
+                break
+            except DiedError:
+                continue
+        return None
 
     async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
-        try:
-            document = await self._document(source)
-        except RejectedError as error:
-            raise UnavailableError(f"The file no longer loads. {error}") from None
-        return await (await self._final_check(source)).check(document, proofs)
+        return await (await self._final_check(source)).check(await self._reopen(source), proofs)
+
+    async def check_refutation(self, source: Source, hole: int, refutation: str) -> Verdict:
+        negated = replace(source, text=with_negation(source.text, await self._reopen(source), hole))
+        document = await self._reopen(negated)
+        last = len(document.holes) - 1
+        if document.commands[-1].errors:
+            return Verdict(rejected=describe(document.commands[-1].errors[0]))
+        return (await self.check(negated, {last: refutation})).verdicts[last]
 
     async def verify(self, source: Source, proof: str | None) -> Verification:
         lean = (await self._imports(source)).environment.toolchain.version
@@ -153,6 +171,12 @@ class LeanVerifier:
             raise RejectedError(header.blame(str(error))) from None
         raise RejectedError(Diagnostic(line=1, column=0, message=message))
 
+    async def _reopen(self, source: Source) -> Document:
+        try:
+            return await self._document(source)
+        except RejectedError as error:
+            raise UnavailableError(f"The file no longer loads. {error}") from None
+
     async def _load(self, worker: Worker, source: Source) -> Any:
         text = source.text.removeprefix(BOM)
         request = {"op": "open", "file": source.digest, "text": text, "async": False}
@@ -160,7 +184,7 @@ class LeanVerifier:
         worker.remember(source.digest)
         return reply
 
-    async def _ask(
+    async def _send(
         self, state: State, request: dict[str, Any], on_item: Callable[[Any, Worker], float]
     ) -> Any:
         """Send a request about a state, opening the file first in a worker that lacks it."""
@@ -176,19 +200,6 @@ class LeanVerifier:
                     raise
             await self._load(worker, source)
             return await worker.process.call(request, seconds, lambda i: on_item(i, worker))
-
-    async def _inspect(self, state: State, request: dict[str, Any]) -> Any:
-        """The answer to a question about a state; None if Lean cannot give one within limits."""
-        request = {"heartbeats": self._settings.tactic_heartbeats, **request}
-        seconds = self._settings.tactic_seconds * _REPLAY_SLACK
-        for _ in range(2):
-            try:
-                return await self._ask(state, request, lambda _item, _worker: seconds)
-            except (OverdueError, OutOfMemoryError, RefusedError):
-                break
-            except DiedError:
-                continue
-        return None
 
     async def _stream(
         self, state: State, tactics: Sequence[str], options: RunOptions, steps: list[Step]
@@ -214,7 +225,7 @@ class LeanVerifier:
         request["heartbeats"] = max(1, int(settings.tactic_heartbeats * options.effort))
         for last_try in (False, False, True):
             try:
-                await self._ask(state, request, on_item)
+                await self._send(state, request, on_item)
             except (DiedError, OverdueError) as error:
                 if started:
                     return error

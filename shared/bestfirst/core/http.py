@@ -1,5 +1,6 @@
 """What every HTTP service does alike: errors as JSON with a `detail`, and a check of `Host`."""
 
+from collections.abc import Callable
 from fnmatch import fnmatch
 from importlib.metadata import version
 from urllib.parse import urlsplit
@@ -12,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from bestfirst.core.errors import BestfirstError, OverLimitError
+from bestfirst.core.errors import BestfirstError, OverLimitError, UnavailableError
 from bestfirst.core.settings import Settings
 from bestfirst.core.wire import explain
 
@@ -57,7 +58,8 @@ def _too_large(settings: Settings) -> JSONResponse:
     return _error(413, f"The body is over {settings.max_body_bytes} bytes (max_body_bytes).")
 
 
-def base_app(settings: Settings) -> FastAPI:
+def base_app(settings: Settings, not_ready: Callable[[], str | None] = lambda: None) -> FastAPI:
+    """`not_ready` says what the service is still waiting for."""
     # The interactive documentation pages would load scripts from outside.
     app = FastAPI(
         title="bestfirst",
@@ -67,6 +69,16 @@ def base_app(settings: Settings) -> FastAPI:
     )
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=settings.max_body_bytes)
     app.add_middleware(Gate, settings=settings)
+
+    @app.get("/healthz")
+    async def alive() -> dict[str, str]:
+        return {"status": "alive"}
+
+    @app.get("/readyz")
+    async def ready() -> dict[str, str]:
+        if reason := not_ready():
+            raise UnavailableError(reason)
+        return {"status": "ready"}
 
     @app.exception_handler(BestfirstError)
     async def ours(_: Request, error: BestfirstError) -> JSONResponse:

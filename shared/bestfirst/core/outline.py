@@ -4,12 +4,15 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+MATHLIB_TACTICS = (
+    *("aesop", "field_simp", "gcongr", "linarith", "nlinarith", "norm_num", "positivity", "ring"),
+    *("ring_nf", "tauto"),
+)
 # An outline says which of these the goal's file has imported.
 KNOWN_TACTICS = (
-    *("ac_rfl", "aesop", "by_cases", "bv_omega", "decide", "exact?", "ext", "field_simp"),
-    *("fun_cases", "fun_induction", "funext", "gcongr", "grind", "linarith", "nlinarith"),
-    *("norm_cast", "norm_num", "obtain", "omega", "positivity", "push_cast", "rcases", "ring"),
-    *("ring_nf", "simp_all", "simpa", "solve_by_elim", "tauto"),
+    *("ac_rfl", "by_cases", "bv_omega", "decide", "ext", "fun_cases", "fun_induction", "funext"),
+    *("grind", "norm_cast", "obtain", "omega", "push_cast", "rcases", "rwa", "simp_all", "simpa"),
+    *("solve_by_elim", *MATHLIB_TACTICS),
 )
 
 
@@ -40,6 +43,8 @@ class Local(BaseModel):
     constructors: list[Constructor] = []
     mentions: list[str] = []
     in_target: bool = False
+    tied: bool = True  # the target mentions it, or is linked to it through hypotheses
+    general: bool = False  # a quantified fact about no variable of the goal: a lemma
     blocks_target: int = 0  # calls in the target that cannot unfold until it is a constructor
     blocks_facts: int = 0  # the same, in the hypotheses
 
@@ -57,6 +62,19 @@ class Call(BaseModel):
     on_variables: bool
 
 
+class Power(BaseModel):
+    base: int
+    exponent: str
+    carrier: str
+
+
+class Product(BaseModel):
+    text: str
+    factors: list[str]
+    value: int | None  # the numeral that a hypothesis equates it with
+    carrier: str
+
+
 class Outline(BaseModel):
     locals: list[Local]
     target: Statement
@@ -65,4 +83,30 @@ class Outline(BaseModel):
     calls: list[Call] = []
     numerals: list[int] = []
     moduli: list[int] = []
+    powers: list[Power] = []
+    products: list[Product] = []
     tactics: list[str] = []
+
+
+class Premise(BaseModel):
+    name: str
+    relevance: float  # from 0 to about 1.5
+    simp: bool
+
+
+class PremiseStep(Premise):
+    """A theorem that fits the target, or the hypothesis `fact`, and what using it would leave."""
+
+    use: Literal["apply", "mp", "mpr", "rewrite", "backward", "forward"]
+    fact: str | None
+    goals: int
+    closes: bool
+    growth: float
+    arity: int
+
+
+class Premises(BaseModel):
+    """The theorems that are selected for a goal (`Bestfirst/Premises.lean`), best first."""
+
+    steps: list[PremiseStep] = []
+    related: list[Premise] = []

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from bestfirst.core.outline import Outline
+from bestfirst.core.outline import Outline, Premises
 
 
 class PolicyProfile(BaseModel):
@@ -16,6 +16,7 @@ class PolicyProfile(BaseModel):
     temperature: float
     alpha: float
     reads_outline: bool
+    samples: bool = True  # temperature is where its variety comes from
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Query:
     seed: int = 0
     outline: Outline | None = None
     prefix: str = ""  # every candidate starts with this
+    premises: Premises | None = None  # asks for the tactics that use these, and for no others
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,10 @@ class Settings(BaseSettings, ModelSettings):
     load_seconds: PositiveFloat = 300
     check_seconds: PositiveFloat = 300
 
+    editor_verify: bool = True
+    editor_seconds: PositiveFloat = 2
+    editor_proof_seconds: PositiveFloat = 8
+
     default_seconds: PositiveFloat = 60
     max_seconds: PositiveFloat = 3600
     max_body_bytes: PositiveInt = 2_000_000

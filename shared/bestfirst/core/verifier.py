@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 from pydantic import BaseModel
 
-from bestfirst.core.outline import Outline
 from bestfirst.core.wire import Body, Diagnostic, Text
 
 
@@ -121,10 +120,13 @@ class Verifier(Protocol):
         self, state: State, tactics: Sequence[str], options: RunOptions
     ) -> list[Step]: ...
 
-    async def outline(self, state: State) -> Outline | None:
-        """None if the goal is too large to describe within a tactic's limits."""
+    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+        """JSON, or None past a tactic's limits. Callers use the functions of `questions`."""
 
     async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
         """Fill holes, given by their index in `Opened.holes`, and judge the result."""
+
+    async def check_refutation(self, source: Source, hole: int, refutation: str) -> Verdict:
+        """Judge a proof of the negation of the declaration that holds the hole."""
 
     async def verify(self, source: Source, proof: str | None) -> Verification: ...

@@ -28,7 +28,6 @@ def closers(view: View) -> Scored:
         yield -1.5, "bv_omega"
     if view.facts:
         yield -3.0, "solve_by_elim"
-    yield -5.5, "exact?"
 
 
 def simplification(view: View) -> Scored:

@@ -1,16 +1,15 @@
 """Fits a printed state into a prompt. `docs/models.md` states the rule."""
 
-import re
+from bestfirst.tactic import printed
 
 _GAP = " ⋯ "
-_ENTRY_START = re.compile(r"\n(?=\S)")  # Lean indents the later lines of an entry
 
 
 def shorten(state: str, limit: int) -> str:
     """At most `limit` characters, and the state itself if it has no more."""
     if len(state) <= limit:
         return state
-    entries = _ENTRY_START.split(state)
+    entries = printed.entries(state)
     first_target = next((at for at, e in enumerate(entries) if e.startswith("⊢")), len(entries) - 1)
     hypotheses, target = entries[:first_target], entries[first_target].rstrip()
     size = sum(len(entry) + 1 for entry in hypotheses)

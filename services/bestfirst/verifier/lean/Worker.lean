@@ -1,8 +1,11 @@
+import Bestfirst.Conjecture
 import Bestfirst.Document
+import Bestfirst.Identity
 import Bestfirst.Judge
-import Bestfirst.Outline
+import Bestfirst.Plan
+import Bestfirst.Premises
+import Bestfirst.Refute
 import Bestfirst.Serve
-import Bestfirst.Step
 
 /-!
 The worker. It imports one header, elaborates files, and runs tactics.
@@ -18,6 +21,7 @@ structure Worker where
   commands : Recent Elaborated
   documents : Recent Document
   states : Recent ProofState
+  premises : Premises.Index
 
 def load (request : Request) : IO Worker := do
   let options := (← request.get (Array (String × String)) "options").foldl
@@ -26,7 +30,7 @@ def load (request : Request) : IO Worker := do
     (← request.get String "module").toName options
     (← request.get _ "dynlibs") (← request.get _ "plugins")
   return { imported, commands := ← Recent.new 2000, documents := ← Recent.new 16
-           states := ← Recent.new (← request.get Nat "states") }
+           states := ← Recent.new (← request.get Nat "states"), premises := ← Premises.Index.new }
 
 /-- Whether the statement of `name` rests on a declaration that Lean rejected. -/
 partial def restsOnError (env : Environment) (broken : NameSet) (name : Name) : StateM NameSet Bool := do
@@ -49,10 +53,11 @@ def describe (document : Document) : Json :=
                       else (privateToUserName hole.name).toString) }
     let rests := !broken.isEmpty && !command.holes.isEmpty && command.declared.any fun declared =>
       (restsOnError declared.env (broken.erase declared.name) declared.name).run' {}
-    json% { first_line: $(command.firstLine), last_line: $(command.lastLine), holes: $holes,
+    json% { first_line: $(command.firstLine), last_line: $(command.stop.line), holes: $holes,
             names: $(command.declared.map (privateToUserName ·.name |>.toString)),
             diagnostics: $(command.diagnostics), auto_bound: $(command.autoBound.map toString),
-            rests_on_error: $rests }
+            rests_on_error: $rests, last_column: $(command.stop.column),
+            example_at: $(command.exampleAt.map fun place => (place.line, place.column)) }
   json% { commands: $commands, completion: $(document.completion) }
 
 def Worker.document (worker : Worker) (request : Request) : IO Document := do
@@ -126,11 +131,27 @@ def exportTargets (document : Document) (chosen : Option (Array Nat)) : IO Json 
     return (toString index, ← Export.write declared.env.toKernelEnv #[declared.name])
   return Json.mkObj (("named", ← Export.write env targets) :: examples.toList)
 
+/-- Answer one of `core/questions.py` about the first goal of a state. -/
+def Worker.ask (worker : Worker) (op : String) (request : Request) : IO Json := do
+  let (_, state) ← worker.state request
+  let limits : Limits := { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
+  let goal := state.goals.head!
+  state.runIO limits do
+    match op with
+    | "outline" => outline goal (← request.get _ "tactics")
+    | "identify" => identify goal
+    | "read_steps" => toJson <$> (← request.get (Array String) "texts").mapM (readStep ·)
+    | "conjecture" => conjectures state.scope goal (← request.get _ "explore")
+    | "premises" =>
+      let hole := hash (← request.get String "file", ← request.get Nat "goal")
+      Premises.select worker.premises worker.imported.env state.scope hole goal
+    | "refute" =>
+      let statement ← if ← request.get Bool "declaration" then pure state.scope.statement
+        else closeGoal goal (← request.get _ "ignored")
+      refute state limits statement (← request.get _ "cases")
+    | _ => throwError "unexpected request `{op}`"
+
 def Worker.answer (worker : Worker) (op : String) (request : Request) : IO Json := do
-  let inState (action : MVarId → TermElabM Json) : IO Json := do
-    let (_, state) ← worker.state request
-    state.runIO { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
-      (action state.goals.head!)
   match op with
   | "open" =>
     let document ← Document.elaborate worker.imported worker.commands (← request.get String "text")
@@ -138,9 +159,8 @@ def Worker.answer (worker : Worker) (op : String) (request : Request) : IO Json 
     worker.documents.insert (hash (← request.get String "file")) document
     return describe document
   | "run" => worker.run request; return .null
-  | "outline" => inState fun goal => do outline goal (← request.get _ "tactics")
   | "export" => exportTargets (← worker.document request) (← request.get _ "commands")
-  | _ => throw <| .userError s!"unexpected request `{op}`"
+  | _ => worker.ask op request
 
 def main (arguments : List String) : IO UInt32 := do
   let loaded ← IO.mkRef none

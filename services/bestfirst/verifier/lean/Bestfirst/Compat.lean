@@ -95,6 +95,10 @@ def parseAll (parser : Parser.ParserFn) (text : String) : CoreM Syntax := do
   | .ok (stx, _) => return stx
   | .error message => throwError message
 
+/-- A recursive definition as it was written, calling itself by its name. -/
+def recursiveBody? (env : Environment) (name : Name) : Option Expr :=
+  (Structural.eqnInfoExt.find? env name).map (·.value) <|> (WF.eqnInfoExt.find? env name).map (·.value)
+
 def hasTactic (env : Environment) (keyword : String) : Bool :=
   (Parser.getCategory (Parser.parserExtension.getState env).categories `tactic).any
     (·.tables.leadingTable.contains (.mkSimple keyword))

@@ -24,7 +24,9 @@ structure Elaborated where
   key : UInt64
   after : Command.State
   firstLine : Nat
-  lastLine : Nat
+  stop : Position
+  /-- Where the keyword of an `example` stands. -/
+  exampleAt : Option Position
   diagnostics : Array Diagnostic
   declared : Array Declared
   autoBound : Array Name
@@ -74,7 +76,8 @@ private def runCommand (input : Parser.InputContext) (start : Pos) (stx : Syntax
     diagnostics := #[{ first with severity := "error", message := "Lean reads nothing after `#exit`" }]
   let declared := declaredIn trees
   return { key, after, diagnostics, declared, firstLine := first.line
-           lastLine := (input.fileMap.toPosition (stx.getTailPos?.getD start)).line
+           stop := input.fileMap.toPosition (stx.getTailPos?.getD start)
+           exampleAt := ((stx.find? (·.isOfKind ``Parser.Command.example)).bind (·.getPos?)).map input.fileMap.toPosition
            autoBound := autoBoundIn trees
            holes := ← findHoles input.fileMap stx trees state.scopes.head! declared }
 

@@ -77,16 +77,16 @@ def autoBoundIn (trees : Array InfoTree) : Array Name :=
       let some decl := term.lctx.findFVar? term.expr | found
       if found.contains decl.userName then found else found.push decl.userName
 
-private def stateAt (context : ContextInfo) (info : Info) (levels : List Name) : Option ProofState :=
+private def stateAt (context : ContextInfo) (info : Info) (owner : ConstantVal) : Option ProofState :=
   match info with
   | .ofTacticInfo { goalsBefore := goal :: _, mctxBefore, .. } =>
-    some (.atHole context mctxBefore goal levels)
+    some (.atHole context mctxBefore goal owner)
   | .ofTermInfo { expr, lctx, expectedType?, .. } => do
     let type ← expectedType?
     guard expr.hasSorry
     let goal : MVarId := ⟨`_hole⟩
     let mctx := context.mctx.addExprMVarDecl goal .anonymous lctx #[] type .syntheticOpaque
-    some (.atHole context mctx goal levels)
+    some (.atHole context mctx goal owner)
   | _ => none
 
 /-- Give the goal its instances (a term's info has none), and hide what is not part of the statement. -/
@@ -129,7 +129,7 @@ def findHoles (map : FileMap) (stx : Syntax) (trees : Array InfoTree) (scope : C
       let context := { context with env := mark.env }
       let some owner := declared.find? (some ·.name == context.parentDecl?) | continue
       let some constant := owner.env.findConstVal? owner.name | continue
-      let some state := stateAt context info constant.levelParams | continue
+      let some state := stateAt context info constant | continue
       let unstated := if wasOriginallyTheorem owner.env owner.name then [] else
         (sectionVariables scope).removeAll constant.type.getForallBinderNames
       let (state, goal, isProof, unstated) ← state.runIO { heartbeats := 0 } (prepare state unstated)

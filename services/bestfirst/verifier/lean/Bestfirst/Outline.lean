@@ -56,20 +56,49 @@ private def blockedOn (call : Expr) : MetaM (Array FVarId) := do
       return ((each.mapM id).map (·.flatten)).getD #[]
   return found.flatten.toList.eraseDups.toArray
 
-/-- Every full application in a term that has no bound variable, outermost first. -/
-partial def applications (e : Expr) : Array Expr :=
+/-- Every full application in a term (if `closed`, that has no bound variable), outermost first. -/
+partial def applications (e : Expr) (closed := true) : Array Expr :=
   (go e |>.run (#[], {})).2.1
 where
   go (e : Expr) : StateM (Array Expr × Std.HashSet Expr) Unit := do
     if (← get).2.contains e || (← get).1.size > 400 then return
     modify fun (found, seen) =>
-      (if e.isApp && !e.hasLooseBVars then found.push e else found, seen.insert e)
+      (if e.isApp && !(closed && e.hasLooseBVars) then found.push e else found, seen.insert e)
     match e with
     | .app .. => e.getAppArgs.forM go
     | .lam _ type body _ | .forallE _ type body _ => go type; go body
     | .letE _ _ value body _ => go value; go body
     | .mdata _ e | .proj _ _ e => go e
     | _ => pure ()
+
+def visibleLocals : MetaM (Array LocalDecl) :=
+  return ((← getLCtx).decls.toArray.filterMap id).filter (!·.isImplementationDetail)
+
+private def isParameter (id : FVarId) : MetaM Bool := do
+  return (← id.getType).getForallBody.isSort && !(← id.getType).getForallBody.isProp
+    || (← isClass? (← id.getType)).isSome
+
+/-- A quantified fact that is about no variable of the goal, such as a proven step of a plan. -/
+def isLemma (decl : LocalDecl) : MetaM Bool := do
+  let type ← instantiateMVars decl.type
+  pure type.cleanupAnnotations.isForall <&&> isProp type <&&> (collectFVars {} type).fvarIds.allM isParameter
+
+/-- The variables of a term, the facts about those, the variables of these facts, and so on. -/
+def tiedLocals (e : Expr) : MetaM (Array LocalDecl) := do
+  let locals ← visibleLocals
+  let mentions ← locals.mapM fun decl => do
+    let state := collectFVars {} (← instantiateMVars decl.type)
+    return (collectFVars state (← instantiateMVars (decl.value?.getD default))).fvarIds
+  let parameters ← (locals.map (·.fvarId)).filterM isParameter
+  let mut tied := (collectFVars {} e).fvarIds
+  repeat
+    let before := tied.size
+    for decl in locals, ids in mentions do
+      let about := ids.any fun id => tied.contains id && (parameters.contains decl.fvarId || !parameters.contains id)
+      if tied.contains decl.fvarId || about then
+        tied := tied ++ (ids.push decl.fvarId).filter (!tied.contains ·)
+    if tied.size == before then break
+  return locals.filter (tied.contains ·.fvarId)
 
 def print (e : Expr) : MetaM String :=
   return (← ppExpr e).pretty (width := 100000)
@@ -122,14 +151,41 @@ private def statement (type : Expr) : MetaM Json := do
                  conclusion: $(← headOf conclusion), carrier: $(← headOf carrier),
                  branches: $((applications type).any branches) }
 
+/-- The powers of a numeral whose exponent is not one. -/
+private def powers (terms : Array Expr) : MetaM (Array Json) :=
+  terms.toList.eraseDups.toArray.filterMapM fun e => do
+    let_expr HPow.hPow type _ _ _ base exponent := e | return none
+    let some base := base.nat? | return none
+    if exponent.nat?.isSome || base > 10 ^ 9 then return none
+    return some (json% { base: $base, exponent: $(← print exponent), carrier: $(← headOf type) })
+
+private partial def factors (e : Expr) : Array Expr :=
+  match_expr e with
+  | HMul.hMul _ _ _ _ a b => factors a ++ factors b
+  | _ => #[e]
+
+/-- The products of several unknowns in the facts, with the numeral that one is said to equal. -/
+private def products (facts : Array Expr) : MetaM (Array Json) :=
+  facts.flatMapM fun fact => (applications fact).filterMapM fun e => do
+    let_expr HMul.hMul type _ _ _ _ _ := e | return none
+    if (factors e).countP (·.hasFVar) < 2 then return none
+    let value := (applications fact).findSome? fun equation => do
+      let (_, left, right) ← equation.eq?
+      if left == e then right.nat? else if right == e then left.nat? else none
+    return some (json% { text: $(← print e), factors: $(← (factors e).mapM print), value: $value,
+                         carrier: $(← headOf type) })
+
 def outline (goal : MVarId) (tactics : Array String) : MetaM Json := do
   let (lctx, hidden) ← exposeNames
   withLCtx' lctx do
   let env ← getEnv
   let target ← instantiateMVars (← goal.getType)
-  let decls := (lctx.decls.toArray.filterMap id).filter (!·.isImplementationDetail)
+  let decls ← visibleLocals
+  let tied := (← tiedLocals target).map (·.fvarId)
   let facts ← decls.filterMapM fun decl => do
-    if ← isProp decl.type then some <$> instantiateMVars decl.type else pure none
+    -- What is said about other variables matters only as a contradiction.
+    let counts := tied.contains decl.fvarId || !target.hasFVar || !(← isLemma decl)
+    if counts && (← isProp decl.type) then some <$> instantiateMVars decl.type else pure none
   let definitions ← definitionsIn (#[target] ++ facts)
   let callsIn (e : Expr) := (applications e).filter (·.getAppFn.constName?.any definitions.contains)
   let blockTarget ← (callsIn target).flatMapM blockedOn
@@ -142,7 +198,8 @@ def outline (goal : MVarId) (tactics : Array String) : MetaM Json := do
       name: $(decl.userName.toString), hidden: $(hidden.contains decl.fvarId), kind: $kind,
       type: $(← statement type), constructors: $(← constructorsOf type),
       mentions: $((collectFVars {} type).fvarIds.map (lctx.get! · |>.userName.toString)),
-      in_target: $(target.containsFVar decl.fvarId),
+      in_target: $(target.containsFVar decl.fvarId), tied: $(tied.contains decl.fvarId),
+      general: $(← isLemma decl),
       blocks_target: $(blockTarget.count decl.fvarId), blocks_facts: $(blockFacts.count decl.fvarId) }
   let calls ← ((#[target] ++ facts).flatMap callsIn).toList.eraseDups.filterMapM fun call => do
     let name := call.getAppFn.constName!
@@ -161,6 +218,7 @@ def outline (goal : MVarId) (tactics : Array String) : MetaM Json := do
   return json% {
     locals: $context, target: $(← statement target), constructors: $(← constructorsOf target),
     definitions: $described, calls: $(calls.take 8), numerals: $(numerals.toList.eraseDups),
+    powers: $(← powers all), products: $(← products facts),
     moduli: $(moduli.toList.eraseDups), tactics: $(tactics.filter (hasTactic env)) }
 
 end Bestfirst

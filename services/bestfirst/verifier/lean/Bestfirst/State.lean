@@ -11,6 +11,9 @@ structure Scope where
   /-- The environment at the hole. Anything newer is an auxiliary declaration of a tactic. -/
   env : Environment
   mctx : MetavarContext
+  lctx : LocalContext
+  /-- The type of the declaration that holds the hole. -/
+  statement : Expr
   options : Options
   currNamespace : Name
   openDecls : List OpenDecl
@@ -24,10 +27,11 @@ structure ProofState where
   goals : List MVarId
 
 def ProofState.atHole (info : ContextInfo) (mctx : MetavarContext) (goal : MVarId)
-    (levelNames : List Name) : ProofState :=
+    (owner : ConstantVal) : ProofState :=
   let declName := info.parentDecl?.getD `_hole
   let options := Elab.async.set (debug.skipKernelTC.set info.options false) false
-  { scope := { info with mctx, options, declName, levelNames }
+  { scope := { info with mctx, options, declName, levelNames := owner.levelParams
+                         lctx := (mctx.getDecl goal).lctx, statement := owner.type }
     core := { env := info.env, ngen := { namePrefix := `_step }, auxDeclNGen := .ofPrefix declName,
               infoState := { enabled := false } }
     mctx, goals := [goal] }

@@ -1,0 +1,1 @@
+"""Suggestions for editors, in the dialects that their plug-ins speak."""

@@ -1,0 +1,76 @@
+import Bestfirst.Explore
+import Bestfirst.Step
+
+/-! Gathers the conjectures for a stuck goal, leaves out what is known already, and prints them. -/
+
+open Lean Elab Meta
+
+namespace Bestfirst
+
+/-- The statement, closed over all but the hole's own types and instances, with tidy names. -/
+private def quantify (scope : Scope) (statement : Expr) : MetaM Expr := do
+  let xs ← (← variablesOf statement).filterM fun x => do
+    let isParameter := (← isType x) || (← isClass? (← inferType x)).isSome
+    return !(isParameter && scope.lctx.contains x.fvarId!)
+  let mut lctx ← getLCtx
+  let mut taken : List Name := []
+  for x in xs do
+    let type ← whnfR (← inferType x)
+    let stems := if type.isSort then [`α, `β, `γ] else if type.isForall then [`f, `g]
+      else if type.isApp then [`xs, `ys, `zs, `ws] else [`a, `b, `c, `d, `e]
+    let name := (stems.removeAll taken).headD (stems.head!.appendIndexAfter taken.length)
+    taken := name :: taken
+    lctx := (lctx.setUserName x.fvarId! name).modifyLocalDecl x.fvarId! fun decl =>
+      if decl.binderInfo.isInstImplicit then decl else decl.setBinderInfo .default
+  withLCtx' lctx (mkForallFVars xs statement)
+
+/-- The number of its explicit symbols and variables. -/
+private partial def size (e : Expr) : MetaM Nat := do
+  if e.int?.isSome then return 1
+  if e.isArrow then return (← size e.bindingDomain!) + (← size e.bindingBody!)
+  if e.hasLooseBVars || !e.isApp then return 1
+  let params := (← getFunInfoNArgs e.getAppFn e.getAppNumArgs).paramInfo
+  (params.zip e.getAppArgs).foldlM (init := 1) fun total (param, arg) =>
+    if param.isExplicit then (total + ·) <$> size arg else pure total
+
+/-- Whether unfolding and the lemmas at hand prove it, which would make it a wasted step. -/
+private def follows (statement : Expr) (lemmas : Array Expr) (definitions : Array Name) : MetaM Bool :=
+  withoutModifyingMCtx <| withLocalDeclsDND (lemmas.map (`h, ·)) fun assumed => do
+    let mut rules ← definitions.foldlM (·.addDeclToUnfold ·) ({} : SimpTheorems)
+    for fact in assumed do
+      rules ← rules.add (.fvar fact.fvarId!) #[] fact
+    let context ← Simp.mkContext { contextual := true, maxSteps := 300 } #[rules, ← getSimpTheorems]
+    tryCatchRuntimeEx (return (← simp statement context #[← Simp.getSimprocs]).1.expr.isTrue) fun _ => pure false
+
+def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) : MetaM Json := do
+  let env ← getEnv
+  let target ← instantiateMVars (← goal.getType)
+  let facts ← (← tiedLocals target).filterM fun decl => return (← isProp decl.type) && !(← isLemma decl)
+  let terms := #[target] ++ (← facts.mapM (instantiateMVars ·.type))
+  let definitions ← definitionsIn terms
+  unless ← definitions.anyM (isRecursiveDefinition ·) do return .arr #[]
+  let own := definitions.filter (isOwn env)
+  let known ← (← (← visibleLocals).filterM isLemma).mapM (instantiateMVars ·.type)
+  let (found, laws) := (← IO.mkRef (#[] : Array Json), ← IO.mkRef known)
+  let offer (kind : String) (claim : Claim) : LabM Bool := do
+    let statement ← quantify scope claim.toExpr
+    let branches := (statement.find? (isMatcherAppCore env)).isSome
+    if branches || statement.hasExprMVar || !statement.isForall then return false
+    if (← laws.get).contains statement || (← follows statement (← laws.get) own) then return false
+    if kind == "equation" then laws.modify (·.push statement)
+    let words := (← claim.conclusion.getUsedConstants.filterM (isUnfoldable ·)).map (·.getString!)
+    let typed (options : Options) := pp.coercions.types.set (pp.funBinderTypes.set options true) true
+    let text ← withOptions typed (print statement)
+    let row := json% { kind: $kind, statement: $text, size: $(← size claim.toExpr), words: $words }
+    found.modify (·.push row)
+    return true
+  LabM.start do
+    generalizations goal (discard <| offer "generalization" ·)
+    if explore then
+      let subterms := terms.flatMap applications
+      Explore.withExplorer (← Explore.signature terms) fun explorer => do
+        explorer.equations subterms (steps := 3000000) (offer "equation")
+        explorer.implications (offer "implication")
+  return toJson (← found.get)
+
+end Bestfirst

@@ -1,0 +1,80 @@
+"""What can be asked about the first goal of a state. `Worker.lean` has the other side.
+
+An answer is None, or empty, if Lean cannot give one within a tactic's limits.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from bestfirst.core.outline import KNOWN_TACTICS, Outline, Premises
+from bestfirst.core.verifier import State, Verifier
+
+
+class Identity(BaseModel):
+    """A goal apart from the names of its variables, with the file's definitions under it."""
+
+    key: str
+    names: list[str]
+
+
+class ReadStep(BaseModel):
+    name: str | None = None
+    signature: str = ""  # the binders, the colon and the statement
+    error: str | None = None
+
+
+class Conjecture(BaseModel):
+    """A statement that survived testing."""
+
+    kind: Literal["generalization", "equation", "implication"]
+    statement: str
+    size: int
+    words: list[str]  # the functions that it is about
+
+
+class Counterexample(BaseModel):
+    values: str
+    refutation: str | None  # of the negation; None if Lean did not confirm the values
+
+
+async def outline(verifier: Verifier, state: State) -> Outline | None:
+    reply = await verifier.ask(state, "outline", {"tactics": KNOWN_TACTICS})
+    return Outline.model_validate(reply) if reply else None
+
+
+async def premises(verifier: Verifier, state: State) -> Premises:
+    return Premises.model_validate(await verifier.ask(state, "premises", {}) or {})
+
+
+async def identity(verifier: Verifier, state: State) -> Identity | None:
+    reply = await verifier.ask(state, "identify", {})
+    return Identity.model_validate(reply) if reply else None
+
+
+async def read_steps(verifier: Verifier, state: State, texts: Sequence[str]) -> list[ReadStep]:
+    """The `have` statement that each text begins with."""
+    reply = await verifier.ask(state, "read_steps", {"texts": texts})
+    unread = [{"error": "Lean could not read it."}] * len(texts)
+    return [ReadStep.model_validate(row) for row in reply or unread]
+
+
+async def conjectures(verifier: Verifier, state: State, *, explore: bool) -> list[Conjecture]:
+    """Generalisations of the goal. `explore` adds small laws of its functions, at a higher cost."""
+    reply = await verifier.ask(state, "conjecture", {"explore": explore})
+    return [Conjecture.model_validate(row) for row in reply or ()]
+
+
+async def counterexample(
+    verifier: Verifier,
+    state: State,
+    cases: int,
+    *,
+    ignored: Sequence[str] = (),
+    declaration: bool = False,
+) -> Counterexample | None:
+    """Of the goal without its `ignored` hypotheses, or of the `declaration` that holds it."""
+    arguments = {"cases": cases, "ignored": ignored, "declaration": declaration}
+    reply = await verifier.ask(state, "refute", arguments)
+    return Counterexample.model_validate(reply) if reply else None
