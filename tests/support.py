@@ -16,8 +16,8 @@ import psutil
 from bestfirst.core.jobs import Usage
 from bestfirst.core.policy import Candidate, PolicyProfile, Proposal
 from bestfirst.core.verifier import Source, State
+from bestfirst.search.context import Context, Parameters
 from bestfirst.search.graph import Graph
-from bestfirst.search.search import Context, Parameters
 
 BESTFIRST = str(Path(sys.executable).with_name("bestfirst"))
 ROOT = Path(__file__).parents[1]

@@ -9,11 +9,13 @@ from functools import partial
 from fastapi import FastAPI
 
 from bestfirst.api.app import create_app
+from bestfirst.cli.caches import open_cache
 from bestfirst.core.errors import BestfirstError
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.verifier import Source, Verifier
+from bestfirst.planner.factory import open_planners
 from bestfirst.search.job import Services
 from bestfirst.search.quick import quick_proof
 from bestfirst.search.runner import run_queue
@@ -38,7 +40,10 @@ async def embedded(
         stack.push_async_callback(verifier.close)
         policy = await stack.enter_async_context(open_policy(settings))
         loading = asyncio.create_task(_load(verifier) if preload else asyncio.sleep(0))
-        runner = asyncio.create_task(run_queue(Services(settings, store, verifier, policy)))
+        planners = await stack.enter_async_context(open_planners(settings))
+        cache = await stack.enter_async_context(open_cache(settings))
+        services = Services(settings, store, verifier, policy, planners, cache)
+        runner = asyncio.create_task(run_queue(services))
         for task in (loading, runner):
             stack.push_async_callback(_stop, task)
 

@@ -61,6 +61,11 @@ class Edge:
         return self.outcome in (Outcome.OPEN, Outcome.CLOSED)
 
 
+def unscored(tactic: str, origin: str) -> Candidate:
+    """A step that no policy proposed. It must not get a made-up probability."""
+    return Candidate(tactic, math.nan, origin)
+
+
 class Graph:
     def __init__(self) -> None:
         self.nodes: dict[str, Node] = {}

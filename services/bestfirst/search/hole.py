@@ -1,22 +1,42 @@
-"""The work on one hole, from its goals to a candidate proof."""
+"""The work on one hole, from its goals to a candidate proof or a counterexample."""
 
 import asyncio
+from dataclasses import dataclass
 
-from bestfirst.core.jobs import Hole, HoleStatus
+from bestfirst.core.jobs import Hole, HoleStatus, ProveRequest
 from bestfirst.core.verifier import OpenHole, Source, State
-from bestfirst.search.graph import Graph, Node
+from bestfirst.search.advice import Adviser, Planning
+from bestfirst.search.chain import Chain
+from bestfirst.search.context import Context
+from bestfirst.search.graph import Graph
+from bestfirst.search.plan import PLAIN_SHARE, PlanLoop
 from bestfirst.search.polish import Polisher, closes
 from bestfirst.search.proof import for_each_goal
-from bestfirst.search.search import Context, Search
+from bestfirst.search.race import race
+from bestfirst.search.refute import QUICK_CASES, THOROUGH_CASES, Refuter
+from bestfirst.search.subgoals import Sharing
 
 _OPEN_GOALS_SHOWN = 3
+_TEST_AFTER_SECONDS = 0.2  # most holes are closed sooner than they could be tested
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the holes of one job share."""
+
+    request: ProveRequest
+    source: Source
+    context: Context
+    sharing: Sharing
+    planning: Planning
 
 
 class HoleWork:
-    def __init__(self, context: Context, source: Source, opened: OpenHole) -> None:
-        self._context = context
+    def __init__(self, brief: Brief, index: int, opened: OpenHole) -> None:
+        self._brief = brief
+        self._index = index
         self.graph = Graph()
-        self.roots = [self.graph.node(g, State(source, at)) for at, g in opened.goals.items()]
+        self.roots = [self.graph.node(g, State(brief.source, at)) for at, g in opened.goals.items()]
         reason = opened.unsearchable if opened.selected else "Not selected by `only`."
         self.selected = opened.selected
         self.report = Hole(
@@ -27,29 +47,63 @@ class HoleWork:
         )
 
     async def solve(self, seconds: float, stored: str | None) -> None:
-        """Leaves the hole `found` or `not_proved`."""
-        verifier = self._context.verifier
+        """Leaves the hole `found`, `not_proved` or `refuted`."""
+        brief, report = self._brief, self.report
+        verifier = brief.context.verifier
         if stored and all([await closes(verifier, root.state, stored) for root in self.roots]):
-            self._context.usage.cache_hits += 1
-            self.report.status, self.report.proof = HoleStatus.FOUND, stored
+            brief.context.usage.cache_hits += 1
+            report.status, report.proof = HoleStatus.FOUND, stored
             return
-        deadline = asyncio.get_running_loop().time() + seconds
-        for root in self.roots:
-            if not await self._search(root, deadline):
-                self.report.status = HoleStatus.NOT_PROVED
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + seconds
+        chains = [
+            Chain(brief.context, brief.sharing, self.graph, r, report.plan) for r in self.roots
+        ]
+        for chain in chains:
+            refuter = Refuter(verifier, chain.root.node.state)
+            left = deadline - clock()
+            await race(self._prove(chain, left), self._refute(refuter, left))
+            if not chain.root.node.proved:
+                if chain.root.search.exhausted:  # perhaps before its tests were due
+                    await refuter.test(QUICK_CASES)
+                if not await refuter.report(report, self._index):
+                    self._give_up(chain)
                 return
-        proofs = [await Polisher(verifier, root.state, root.proof).polish() for root in self.roots]
-        self.report.proof = for_each_goal([proof.text for proof in proofs])
-        self.report.status = HoleStatus.FOUND
+        proofs = []
+        for chain in chains:
+            root = chain.root.node
+            proofs.append(await Polisher(verifier, root.state, root.proof).polish())
+            chain.mark_used(proofs[-1])
+        report.proof = for_each_goal([proof.text for proof in proofs])
+        report.status = HoleStatus.FOUND
 
-    async def _search(self, root: Node, deadline: float) -> bool:
-        search = Search(self._context, self.graph, root)
-        if await search.run(deadline - asyncio.get_running_loop().time()):
+    async def _prove(self, chain: Chain, seconds: float) -> None:
+        brief, request = self._brief, self._brief.request
+        if not (request.plan or brief.planning.planners):
+            await chain.root.attack(seconds)
+            return
+        lines = brief.source.text.split("\n")[: self.report.line]
+        adviser = Adviser(brief.context, brief.planning, chain, "\n".join(lines))
+        loop = PlanLoop(chain, adviser, seconds, request.budget.step_seconds)
+        if request.planner == "auto" and not request.plan:
+            await chain.root.attack(seconds * PLAIN_SHARE)
+            adviser.note(None, chain.root.search.stuck())
+        await loop.run(request.plan)
+
+    async def _refute(self, refuter: Refuter, seconds: float) -> bool:
+        await asyncio.sleep(_TEST_AFTER_SECONDS)
+        if await refuter.test(QUICK_CASES):
             return True
-        self.report.open_goals = [node.goal for node in search.stuck()[:_OPEN_GOALS_SHOWN]]
-        self.report.reason = (
+        await asyncio.sleep(seconds * PLAIN_SHARE)
+        return await refuter.test(THOROUGH_CASES)
+
+    def _give_up(self, chain: Chain) -> None:
+        search, report = chain.root.search, self.report
+        report.status = HoleStatus.NOT_PROVED
+        report.partial_proof = chain.partial_proof if len(self.roots) == 1 else None
+        report.open_goals = [node.goal for node in search.stuck()[:_OPEN_GOALS_SHOWN]]
+        report.reason = (
             "The search ran out of passes, or of tactics to try."
             if search.exhausted
             else "The search ran out of time (budget.seconds, budget.hole_seconds)."
         )
-        return False

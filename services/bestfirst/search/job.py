@@ -2,29 +2,37 @@
 
 import asyncio
 import hashlib
+import math
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from bestfirst.core.cache import SubgoalCache
 from bestfirst.core.jobs import (
+    Hole,
     HoleStatus,
     JobStatus,
     ProveRequest,
     Report,
     Setup,
+    StepStatus,
     Tree,
     TreeNode,
     TriedTactic,
 )
+from bestfirst.core.planner import Planner
 from bestfirst.core.policy import Policy
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.findings import Findings
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.verifier import Opened, Source, Verifier
 from bestfirst.core.wire import Diagnostic
-from bestfirst.search.hole import HoleWork
-from bestfirst.search.search import Context, Parameters
+from bestfirst.search.advice import Planning
+from bestfirst.search.context import Context, Parameters
+from bestfirst.search.hole import Brief, HoleWork
+from bestfirst.search.subgoals import Sharing
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,8 @@ class Services:
     store: JobStore
     verifier: Verifier
     policy: Policy
+    planners: list[Planner]
+    cache: SubgoalCache
 
 
 class JobWork:
@@ -63,6 +73,7 @@ class JobWork:
             await self._search(opened, report.setup)
         with self._timed("check_seconds"):
             await self._check()
+            await self._check_partial_proofs()
         selected = [hole.report.status for hole in self._holes if hole.selected]
         return JobStatus.PROVED if set(selected) == {HoleStatus.PROVED} else JobStatus.NOT_PROVED
 
@@ -72,6 +83,8 @@ class JobWork:
         for hole in self.report.holes:
             if hole.status in (HoleStatus.SEARCHING, HoleStatus.FOUND):
                 hole.status, hole.reason, hole.proof = HoleStatus.NOT_PROVED, reason, None
+            if not hole.proof:
+                withdraw_steps(hole, reason)
 
     def findings(self) -> Findings:
         nodes: list[TreeNode] = []
@@ -86,7 +99,7 @@ class JobWork:
                 tried = [
                     TriedTactic(
                         tactic=edge.tactic,
-                        score=edge.candidate.score,
+                        score=None if math.isnan(edge.candidate.score) else edge.candidate.score,
                         policy=edge.candidate.policy,
                         outcome=edge.outcome,
                         children=[ids[child] for child in edge.children],
@@ -113,7 +126,14 @@ class JobWork:
         defaults = profile.model_dump(include={"width", "temperature", "alpha"})
         given = search.model_dump(exclude_none=True)
         search = search.model_copy(update={"agents": settings.workers, **defaults, **given})
-        return Setup(lean=opened.lean, policy=profile.name, budget=budget, search=search)
+        planners = [planner.profile.name for planner in self._planners]
+        return Setup(
+            lean=opened.lean, policy=profile.name, planners=planners, budget=budget, search=search
+        )
+
+    @property
+    def _planners(self) -> list[Planner]:
+        return [] if self._request.planner == "off" else self._services.planners
 
     async def _search(self, opened: Opened, setup: Setup) -> None:
         services, report = self._services, self.report
@@ -124,7 +144,12 @@ class JobWork:
         context = Context(
             services.verifier, services.policy, parameters, report.usage, report.warnings
         )
-        self._holes = [HoleWork(context, self._source, hole) for hole in opened.holes]
+        scope = opened.fingerprint if setup.search.reuse else uuid.uuid4().hex
+        planning = Planning(self._planners, opened.lean, services.settings.planner_job_tokens)
+        brief = Brief(
+            self._request, self._source, context, Sharing(services.cache, scope), planning
+        )
+        self._holes = [HoleWork(brief, index, hole) for index, hole in enumerate(opened.holes)]
         report.holes = [hole.report for hole in self._holes]
         identity = f"{opened.fingerprint} {self._source.digest}"
         self._source_key = hashlib.sha256(identity.encode()).hexdigest()
@@ -153,11 +178,22 @@ class JobWork:
                 hole.reason = (
                     f"The final check refused the proof that was found: {verdict.rejected}"
                 )
+                withdraw_steps(hole, hole.reason)
                 continue
             hole.axioms, hole.rests_on = verdict.axioms, verdict.rests_on
             hole.status = HoleStatus.CONDITIONAL if verdict.rests_on else HoleStatus.PROVED
             if verdict.rests_on:
                 hole.reason = f"It rests on a `sorry` in {', '.join(verdict.rests_on)}."
+
+    async def _check_partial_proofs(self) -> None:
+        holes = self.report.holes
+        if proofs := {
+            at: hole.partial_proof for at, hole in enumerate(holes) if hole.partial_proof
+        }:
+            checked = await self._services.verifier.check(self._source, proofs)
+            for index, verdict in checked.verdicts.items():
+                if verdict.rejected:
+                    withdraw_steps(holes[index], f"The final check refused it: {verdict.rejected}")
 
     @contextmanager
     def _timed(self, field: str) -> Iterator[None]:
@@ -166,3 +202,15 @@ class JobWork:
             yield
         finally:
             setattr(self.report.usage, field, round(time.monotonic() - start, 3))
+
+
+def withdraw_steps(hole: Hole, reason: str) -> None:
+    hole.partial_proof = None
+    for step in hole.plan:
+        if step.status is StepStatus.PROVEN:
+            step.status, step.reason, step.proof, step.used = (
+                StepStatus.DROPPED,
+                reason,
+                None,
+                False,
+            )

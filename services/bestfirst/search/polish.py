@@ -8,6 +8,7 @@ from dataclasses import replace
 from bestfirst.core.verifier import Outcome, RunOptions, State, Verifier
 from bestfirst.search.proof import Proof
 
+PRUNE_SECONDS = 15
 POLISH_SECONDS = 4
 _OPTIONS = RunOptions(effort=0.2)
 _LEMMA_LIST = re.compile(r"(.*\b(?:simp|simp_all|simpa|grind)(?: only)?) \[([^\[\]]*)\](.*)", re.S)
@@ -28,14 +29,26 @@ class Polisher:
 
     async def polish(self) -> Proof:
         with suppress(TimeoutError):
+            async with asyncio.timeout(PRUNE_SECONDS):
+                await self._drop_plan_steps(self._state, ())
+        with suppress(TimeoutError):
             async with asyncio.timeout(POLISH_SECONDS):
                 await self._drop_steps(self._state, ())
                 await self._drop_lemmas(self._state, ())
         return self._proof
 
+    async def _drop_plan_steps(self, state: State, place: tuple[int, ...]) -> None:
+        """The last first, since a step may be needed only by a later one that is not."""
+        if not (proof := _at(self._proof, place)).is_lemma:
+            return
+        await self._drop_plan_steps(state.after(proof.tactic, 0), (*place, 0))
+        rest = _at(self._proof, (*place, 0))
+        if await closes(self._verifier, state, rest.text):
+            self._proof = _with(self._proof, place, rest)
+
     async def _drop_steps(self, state: State, place: tuple[int, ...]) -> None:
         proof = _at(self._proof, place)
-        if proof.parts and proof.parts[-1].goals == proof.goals:
+        if proof.parts and proof.parts[-1].goals == proof.goals and not proof.is_lemma:
             rest = proof.parts[-1]
             if await closes(self._verifier, state, rest.text, _OPTIONS.effort):
                 self._proof = _with(self._proof, place, rest)

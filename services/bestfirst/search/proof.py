@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 # An alternative of `cases` or `induction` whose proof is still to come.
 _PENDING = "=> ?_"
+# Ends a step of a plan. Lean leaves the main goal first, and then the step's own.
+LEMMA = " := ?_"
 
 
 @dataclass(frozen=True)
@@ -18,9 +20,17 @@ class Proof:
     def text(self) -> str:
         return "\n".join(self._lines())
 
+    @property
+    def is_lemma(self) -> bool:
+        return (
+            self.tactic.startswith("have ") and self.tactic.endswith(LEMMA) and len(self.parts) == 2
+        )
+
     def _lines(self) -> list[str]:
         own = self.tactic.split("\n")
         parts = [part._lines() for part in self.parts]
+        if self.is_lemma and self.goals == 1:
+            return [*own[:-1], own[-1].removesuffix("?_") + "by", *indent(parts[1]), *parts[0]]
         single = all(part.goals == 1 for part in self.parts) and self.goals == 1
         if single and parts and sum(line.endswith(_PENDING) for line in own) == len(parts):
             return _fill_alternatives(own, parts)

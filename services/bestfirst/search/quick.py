@@ -3,9 +3,10 @@
 from bestfirst.core.jobs import Budget, Usage
 from bestfirst.core.policy import Policy
 from bestfirst.core.verifier import State, Verifier
+from bestfirst.search.context import Context, Parameters
 from bestfirst.search.graph import Graph
 from bestfirst.search.polish import Polisher
-from bestfirst.search.search import Context, Parameters, Search
+from bestfirst.search.search import Search
 
 
 async def quick_proof(

@@ -4,14 +4,14 @@ import asyncio
 import itertools
 import random
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 
 from bestfirst.core import questions
-from bestfirst.core.jobs import Usage
 from bestfirst.core.outline import Premises
-from bestfirst.core.policy import Candidate, Policy, Query
-from bestfirst.core.verifier import Outcome, RunOptions, Verifier
+from bestfirst.core.policy import Candidate, Query
+from bestfirst.core.verifier import Outcome, RunOptions
+from bestfirst.search.context import Context
 from bestfirst.search.frontier import Frontier, Move, Visit
 from bestfirst.search.graph import Edge, Graph, Node
 
@@ -26,30 +26,11 @@ _BARREN_PASSES = 8
 _SELECTION = Move(Candidate("", -1.0, ""), -1.0, 0)
 
 
-@dataclass(frozen=True)
-class Parameters:
-    width: int
-    temperature: float
-    alpha: float
-    agents: int
-    seed: int
-    passes: int | None
-    expansions: int
-
-
 @dataclass
-class Context:
-    """What the searches of one job share."""
-
-    verifier: Verifier
-    policy: Policy
-    parameters: Parameters
-    usage: Usage
-    warnings: list[str] = field(default_factory=list)
-
-    def warn(self, warning: str | None) -> None:
-        if warning and warning not in self.warnings:
-            self.warnings.append(warning)
+class _Pass:
+    frontier: Frontier
+    seeds: random.Random
+    expansions: int = 0
 
 
 class Search:
@@ -62,13 +43,17 @@ class Search:
         self._progress = asyncio.Event()
         self._news = 0
         self._first: Frontier | None = None
+        self._suspended: list[_Pass] = []
         self._barren = 0
         passes = context.parameters.passes
         self._numbers: Iterator[int] = iter(range(passes)) if passes else itertools.count()
         self.exhausted = False
 
     async def run(self, seconds: float) -> bool:
-        """Search until the root is proved or the budget is spent. Every agent has ended by then."""
+        """Search until the root is proved or the budget is spent. Every agent has ended by then.
+
+        A later call goes on where this one stopped.
+        """
         agents = [
             asyncio.create_task(self._agent()) for _ in range(self._context.parameters.agents)
         ]
@@ -92,41 +77,61 @@ class Search:
         return [visit.node for visit in visits] or [self._root]
 
     async def _agent(self) -> None:
-        for number in self._numbers:
+        while current := self._suspended.pop(0) if self._suspended else self._new_pass():
             before = self._news
-            await self._pass(number)
+            try:
+                await self._pass(current)
+            except asyncio.CancelledError:
+                self._suspended.append(current)
+                raise
             self._barren = self._barren + 1 if self._news == before else 0
             if self._root.proved or self._barren >= _BARREN_PASSES:
                 return
 
-    async def _pass(self, number: int) -> None:
+    def _new_pass(self) -> _Pass | None:
+        if (number := next(self._numbers, None)) is None:
+            return None
         parameters = self._context.parameters
         self._context.usage.passes += 1
-        seeds = random.Random(f"{parameters.seed} {number}")
         frontier = Frontier(self._graph, self._root, parameters.alpha)
         self._first = self._first or frontier
+        return _Pass(frontier, random.Random(f"{parameters.seed} {number}"))
+
+    async def _pass(self, current: _Pass) -> None:
+        frontier = current.frontier
         elsewhere: list[Visit] = []  # their next tactics are running for another agent
-        expansions = 0
-        while not self._root.proved:
-            visit = frontier.pop()
-            if visit is None:
-                if not elsewhere:
+        try:
+            while not self._root.proved:
+                if visit := frontier.pop():
+                    elsewhere.append(visit)
+                    if not await self._visit(current, visit):
+                        continue
+                elif elsewhere:
+                    await self._progress.wait()
+                else:
                     return
-                await self._progress.wait()
-            elif visit.moves is None:
-                if expansions < parameters.expansions:
-                    expansions += 1
-                    visit.moves = await self._expand(visit.node, seeds.getrandbits(63))
-                    frontier.push(visit)
-            elif visit.moves[0] is _SELECTION:
-                found = await self._lemma_moves(visit.node, seeds.getrandbits(63))
-                visit.moves = _in_order([*visit.moves[1:], *found])
+                while elsewhere:
+                    frontier.push(elsewhere.pop())
+        finally:
+            for visit in elsewhere:
                 frontier.push(visit)
-            elif not await self._advance(frontier, visit):
-                elsewhere.append(visit)
-                continue
-            while elsewhere:
-                frontier.push(elsewhere.pop())
+
+    async def _visit(self, current: _Pass, visit: Visit) -> bool:
+        """Do the next thing for a goal. False if another agent is doing it."""
+        if visit.moves is None:
+            if current.expansions >= self._context.parameters.expansions:
+                visit.moves = []
+                return True
+            visit.moves = await self._expand(visit.node, current.seeds.getrandbits(63))
+            current.expansions += 1
+        elif visit.moves[0] is _SELECTION:
+            if _SELECTION.candidate.tactic in visit.node.running:
+                return False
+            found = await self._lemma_moves(visit.node, current.seeds.getrandbits(63))
+            visit.moves = _in_order([*visit.moves[1:], *found])
+        else:
+            return await self._advance(current.frontier, visit)
+        return True
 
     async def _expand(self, node: Node, seed: int) -> list[Move]:
         context = self._context
@@ -138,7 +143,8 @@ class Search:
 
     async def _lemma_moves(self, node: Node, seed: int) -> list[Move]:
         if node.premises is None:
-            node.premises = await questions.premises(self._context.verifier, node.state)
+            with self._running(node, [_SELECTION.candidate.tactic]):
+                node.premises = await questions.premises(self._context.verifier, node.state)
         return await self._moves(node, seed, node.premises)
 
     async def _moves(self, node: Node, seed: int, premises: Premises | None) -> list[Move]:
@@ -169,25 +175,29 @@ class Search:
             elif edge:
                 frontier.follow(visit, edge, move.candidate.score)
         visit.moves = _in_order(moves)
-        frontier.push(visit)
         return True
 
     async def _try(self, node: Node, moves: list[Move]) -> None:
         if not moves:
             return
         tactics, effort = [move.candidate.tactic for move in moves], moves[0].effort
-        node.running.update(tactics)
-        try:
+        with self._running(node, tactics):
             options = RunOptions(effort=effort, until_closed=True)
             steps = await self._context.verifier.run(node.state, tactics, options)
-        finally:
-            node.running.difference_update(tactics)
-            self._progress.set()
-            self._progress = asyncio.Event()
         self._news += len(steps)
         self._context.usage.tactics += len(steps)
         for move, step in zip(moves, steps, strict=False):  # it stops at one that closes the goal
             self._graph.record(node, move.candidate, step, effort)
+
+    @contextmanager
+    def _running(self, node: Node, tactics: list[str]) -> Iterator[None]:
+        node.running.update(tactics)
+        try:
+            yield
+        finally:
+            node.running.difference_update(tactics)
+            self._progress.set()
+            self._progress = asyncio.Event()
 
 
 def _in_order(moves: list[Move]) -> list[Move]:

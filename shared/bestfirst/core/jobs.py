@@ -13,6 +13,7 @@ class Budget(Body):
     seconds: float | None = Field(None, gt=0, description="Of search, for the whole job.")
     hole_seconds: float | None = Field(None, gt=0, description="Of search, for one hole.")
     passes: int | None = Field(None, ge=1, description="K. By default, as many as time allows.")
+    step_seconds: float | None = Field(None, gt=0, description="Of search, for one plan step.")
     expansions: int = Field(600, ge=1, description="N: the goals that one pass expands.")
 
 
@@ -34,6 +35,7 @@ class ProveRequest(Body):
     budget: Budget = Budget()
     search: SearchOptions = SearchOptions()
     planner: Literal["auto", "always", "off"] = "auto"
+    plan: list[Text] = Field([], max_length=200, description="`have` steps to prove first.")
     wait: float = Field(30, ge=0, le=3600)
 
 
@@ -68,6 +70,30 @@ class HoleStatus(StrEnum):
     SKIPPED = "skipped"
 
 
+class StepStatus(StrEnum):
+    """pending -> proving, rejected, false or dropped; proving -> proven or stuck.
+
+    A planner may propose a stuck step again, and then it is proving once more.
+    """
+
+    PENDING = "pending"
+    PROVING = "proving"
+    PROVEN = "proven"
+    STUCK = "stuck"
+    REJECTED = "rejected"
+    FALSE = "false"
+    DROPPED = "dropped"
+
+
+class PlanStep(BaseModel):
+    statement: str
+    planner: str
+    status: StepStatus = StepStatus.PENDING
+    reason: str | None = None
+    proof: str | None = None
+    used: bool = Field(False, description="The hole's proof holds it.")
+
+
 class Hole(BaseModel):
     name: str
     line: int
@@ -81,6 +107,10 @@ class Hole(BaseModel):
     axioms: list[str] = []
     rests_on: list[str] = []
     open_goals: list[str] = []
+    plan: list[PlanStep] = []
+    partial_proof: str | None = Field(None, description="The proven steps, then `sorry`.")
+    counterexample: str | None = None
+    refutation: str | None = None
 
 
 class Usage(BaseModel):
@@ -93,6 +123,7 @@ class Usage(BaseModel):
     model_calls: int = 0
     tokens: int = 0
     planner_calls: int = 0
+    planner_tokens: int = 0
     cache_hits: int = 0
 
 
@@ -101,6 +132,7 @@ class Setup(BaseModel):
 
     lean: str
     policy: str
+    planners: list[str] = []
     budget: Budget
     search: SearchOptions
 

@@ -5,15 +5,15 @@ from typing import Annotated, Literal, Self
 from pydantic import (
     BaseModel,
     Field,
-    HttpUrl,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    SecretStr,
     field_validator,
     model_validator,
 )
 from pydantic_settings import NoDecode
+
+from bestfirst.core.secrets import HeaderSecret, PrintableUrl
 
 Backend = Literal["builtin", "vllm", "ollama", "llamacpp", "transformers"]
 _Word = Annotated[str, Field(min_length=1)]
@@ -22,8 +22,8 @@ _Word = Annotated[str, Field(min_length=1)]
 class ModelSettings(BaseModel):
     backend: Backend | None = None
     model: _Word | None = None
-    model_url: Annotated[list[HttpUrl], NoDecode] = []
-    model_api_key: SecretStr | None = None
+    model_url: Annotated[list[PrintableUrl], NoDecode] = []
+    model_api_key: HeaderSecret = None
     mix: bool = True
     mix_wait_seconds: PositiveFloat = 10
 
@@ -50,22 +50,6 @@ class ModelSettings(BaseModel):
     @classmethod
     def _split(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
-
-    @field_validator("model_url")
-    @classmethod
-    def _fit_to_print(cls, urls: list[HttpUrl]) -> list[HttpUrl]:
-        if any(url.username or url.password or url.query or url.fragment for url in urls):
-            raise ValueError("takes no credentials, query or fragment; a key goes in model_api_key")
-        return urls
-
-    @field_validator("model_api_key")
-    @classmethod
-    def _fit_for_a_header(cls, key: SecretStr | None) -> SecretStr | None:
-        """An HTTP library that refuses a header quotes it."""
-        text = key.get_secret_value().strip() if key else ""
-        if not (text.isascii() and text.isprintable()):
-            raise ValueError("must be printable ASCII")
-        return SecretStr(text) if text else None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -17,6 +17,7 @@ from pydantic_settings import (
 
 from bestfirst.core.errors import SetupError
 from bestfirst.core.model_settings import ModelSettings
+from bestfirst.core.planner_settings import PlannerSettings
 from bestfirst.core.wire import explain
 
 
@@ -26,7 +27,7 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-class Settings(BaseSettings, ModelSettings):
+class Settings(BaseSettings, ModelSettings, PlannerSettings):
     """`docs/settings.md` gives each one's effect; a test keeps the two in step."""
 
     model_config = SettingsConfigDict(env_prefix="BESTFIRST_", frozen=True, extra="forbid")
@@ -48,6 +49,9 @@ class Settings(BaseSettings, ModelSettings):
     tactic_heartbeats: PositiveInt = 50_000
     load_seconds: PositiveFloat = 300
     check_seconds: PositiveFloat = 300
+
+    redis_url: SecretStr | None = None
+    subgoal_seconds: PositiveFloat = 7 * 86400
 
     editor_verify: bool = True
     editor_seconds: PositiveFloat = 2

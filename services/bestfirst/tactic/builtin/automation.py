@@ -35,7 +35,7 @@ def simplification(view: View) -> Scored:
     yield -0.3, f"simp{listing(own)}"
     if view.facts:
         yield -0.35, f"simp_all{listing(own)}"
-        yield -1.4, f"simp{listing([*own, '*'])}"
+        yield (-0.33 if view.lemmas else -1.4), f"simp{listing([*own, '*'])}"
     yield -0.9, f"grind{listing(own)}"
     if own:
         yield -2.4, "simp_all" if view.facts else "simp"

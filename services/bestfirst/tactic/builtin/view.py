@@ -19,6 +19,9 @@ class View:
         self.target = outline.target
         self.facts = [local for local in outline.locals if local.kind == "proof"]
         self.variables = [local for local in outline.locals if local.kind == "data"]
+        self.lemmas = [fact.name for fact in self.facts if fact.general]
+        # Under a plan, a lemma is proved among the variables of the theorem, which it ignores.
+        self._standalone = bool(self.target.binders) or any(v.in_target for v in self.variables)
         self._missing = set(KNOWN_TACTICS) - set(outline.tactics)
 
     def can_run(self, tactic: str) -> bool:
@@ -48,6 +51,8 @@ class View:
         return bool(self.outline.numerals or types & {"Nat", "Int", "Fin"})
 
     def matters(self, variable: Local) -> bool:
+        if self._standalone and not variable.tied:
+            return False
         return variable.in_target or any(variable.name in fact.mentions for fact in self.facts)
 
     def fresh(self, stems: Iterable[str], freed: str = "") -> list[str]:

@@ -31,7 +31,10 @@ private partial def digest (env : Environment) (e : Expr) : StateM (Std.HashMap 
 /-- Only the part of the context that is tied to the target counts, so a lemma has one key under
 any theorem. A proof that needed more of it fails when it is replayed. -/
 def identify (goal : MVarId) : MetaM Json := do
-  let locals ← tiedLocals (← instantiateMVars (← goal.getType))
+  let target := (← instantiateMVars (← goal.getType)).cleanupAnnotations
+  -- A target such as `False` mentions nothing, and rests on the hypotheses alone.
+  let locals ← if target.hasFVar || target.isForall then tiedLocals target
+    else (← visibleLocals).filterM (not <$> isLemma ·)
   let closed ← instantiateMVars (← mkForallFVars (locals.map (·.toExpr)) (← goal.getType))
   return json% { key: $(toString ((digest (← getEnv) closed).run' {} |>.run)),
                  names: $(locals.map (·.userName.eraseMacroScopes.toString)) }

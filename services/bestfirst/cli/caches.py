@@ -1,0 +1,19 @@
+"""Opens the subgoal cache that the settings ask for."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+
+from bestfirst.core.cache import MemoryCache, SubgoalCache
+from bestfirst.core.settings import Settings
+
+
+@asynccontextmanager
+async def open_cache(settings: Settings) -> AsyncIterator[SubgoalCache]:
+    if settings.redis_url is None:
+        yield MemoryCache(settings.subgoal_seconds)
+        return
+    from bestfirst.core.redis_cache import RedisCache  # a laptop need not pay for the import
+
+    url = settings.redis_url.get_secret_value()
+    async with aclosing(RedisCache(url, settings.subgoal_seconds)) as cache:
+        yield cache

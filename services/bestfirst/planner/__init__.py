@@ -1,0 +1,1 @@
+"""Plans: chains of `have` steps, from a reasoning model or from conjectures."""

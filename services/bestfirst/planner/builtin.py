@@ -1,0 +1,36 @@
+"""The planner that needs no model. It picks among conjectures that have survived testing."""
+
+from bestfirst.core.planner import Lead, Plan, PlannerProfile, PlanQuery
+from bestfirst.planner.arithmetic import arithmetic_steps
+
+_NEW_STEPS = 3
+_RETRIES = 1
+_KIND_COST = {"generalization": 0, "equation": 1, "implication": 2}
+
+
+class BuiltinPlanner:
+    profile = PlannerProfile(name="builtin", rounds=200, step_share=0.04, conjectures=True)
+
+    async def plan(self, query: PlanQuery) -> Plan:
+        failed = [setback.statement for setback in query.setbacks if setback.statement]
+        tried = {_claim(statement) for statement in (*query.proven, *failed)}
+        offers = list(arithmetic_steps(query.outline)) if query.outline else []
+        offers += [_step(lead) for lead in sorted(query.leads, key=_cost)]
+        fresh = [offer for offer in offers if _claim(offer) not in tried]
+        again = [s.statement for s in query.setbacks if s.statement and s.retry]
+        return Plan(steps=[*fresh[:_NEW_STEPS], *sorted(again, key=len)[:_RETRIES]])
+
+
+def _cost(lead: Lead) -> float:
+    """A small lemma is easier to prove, and of use in more places."""
+    return lead.size + _KIND_COST[lead.kind] + lead.rank / 2
+
+
+def _step(lead: Lead) -> str:
+    words = [word for word in dict.fromkeys(lead.words) if word.isidentifier()][:2]
+    name = "_".join(words if words[1:] else [*words, "law"]) if words else ""
+    return f"have {name} : {lead.statement}"
+
+
+def _claim(statement: str) -> str:
+    return statement.partition(" : ")[2]

@@ -1,0 +1,34 @@
+"""The settings of the planner. `docs/planner.md` gives each one's effect."""
+
+from typing import Any, Self
+
+from pydantic import (
+    BaseModel,
+    DirectoryPath,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from bestfirst.core.secrets import HeaderSecret, PrintableUrl
+
+
+class PlannerSettings(BaseModel):
+    planner_url: PrintableUrl | None = None
+    planner_model: str | None = None
+    planner_api_key: HeaderSecret = None
+    planner_azure_version: str | None = None
+    planner_options: dict[str, Any] = {}
+    planner_prompts: DirectoryPath | None = None
+    planner_seconds: PositiveFloat = 600
+    planner_retries: NonNegativeInt = 3
+    planner_rounds: PositiveInt = 8
+    planner_job_tokens: PositiveInt = 200_000
+    planner_reply_tokens: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if bool(self.planner_url) != bool(self.planner_model):
+            raise ValueError("planner_url and planner_model go together")
+        return self
