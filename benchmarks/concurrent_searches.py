@@ -35,7 +35,9 @@ def measure(server, searches, seconds):
     def job(number):
         search = {"agents": 1, "seed": time.time_ns() + number, "reuse": False}
         source = ENDLESS.replace("conjecture", f"conjecture{number}")
-        return server.prove(source, seconds, budget={"expansions": 20}, search=search)
+        return server.prove(
+            source, seconds, budget={"expansions": 20}, search=search, planner="off"
+        )
 
     start, before = time.monotonic(), lean_seconds(server)
     with ThreadPoolExecutor(searches) as pool:

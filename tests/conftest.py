@@ -1,11 +1,13 @@
 import pytest
+from redis import Redis
 from rich.console import Console
 
+from bestfirst.cli.servers import redis_server
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database
-from bestfirst.verifier.environment import prepare_environment
+from bestfirst.verifier.environments import Environments, prepare_environment
 from bestfirst.verifier.service import LeanVerifier
-from support import running
+from support import running, started
 
 
 @pytest.fixture(scope="session")
@@ -15,7 +17,7 @@ def environment():
 
 @pytest.fixture(scope="session")
 async def verifier(environment):
-    verifier = LeanVerifier(Settings(workers=2), environment)
+    verifier = LeanVerifier(Settings(workers=2), Environments(environment))
     yield verifier
     await verifier.close()
 
@@ -38,3 +40,16 @@ def database(tmp_path):
     database.migrate()
     yield database
     database.engine.dispose()
+
+
+@pytest.fixture(scope="session")
+def redis_running():
+    with started(redis_server(Settings(), Console(stderr=True))) as url:
+        yield url
+
+
+@pytest.fixture
+def redis_url(redis_running):
+    with Redis.from_url(redis_running) as redis:
+        redis.flushall()
+    return redis_running

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import signal
+import socket
 import subprocess
 import sys
 import time
@@ -39,11 +41,15 @@ def variables(**settings):
     return os.environ | {f"BESTFIRST_{key.upper()}": str(value) for key, value in settings.items()}
 
 
-def until(condition, seconds=60):
+def bestfirst(*words, **settings):
+    return subprocess.run([BESTFIRST, *words], capture_output=True, env=variables(**settings))
+
+
+def until(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 
@@ -52,6 +58,22 @@ def gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def started(server):
+    """A Postgres or a Redis of `bestfirst.cli.servers`."""
+    with subprocess.Popen(server.command, stdout=subprocess.DEVNULL) as process:
+        try:
+            until(lambda: accepts(server.port))
+            yield server.url
+        finally:
+            process.send_signal(signal.SIGINT)
 
 
 @dataclass

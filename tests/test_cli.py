@@ -8,11 +8,7 @@ from bestfirst.core import conda
 from bestfirst.core.errors import SetupError
 from bestfirst.core.settings import Settings, load_settings
 from bestfirst.verifier import toolchain
-from support import BESTFIRST, ROOT, variables
-
-
-def bestfirst(*words, **settings):
-    return subprocess.run([BESTFIRST, *words], capture_output=True, env=variables(**settings))
+from support import ROOT, bestfirst
 
 
 def test_prove_prints_the_finished_file(environment, tmp_path):

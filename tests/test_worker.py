@@ -8,6 +8,7 @@ import pytest
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import Outcome, RunOptions
 from bestfirst.search.search import Search
+from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
 from support import Scripted, context, first_state, rooted
 
@@ -63,7 +64,7 @@ async def test_goals_are_split_unless_they_share_a_metavariable(verifier):
 
 
 async def test_a_state_is_replayed_after_the_cache_dropped_it(environment):
-    verifier = LeanVerifier(Settings(workers=1, worker_states=1), environment)
+    verifier = LeanVerifier(Settings(workers=1, worker_states=1), Environments(environment))
     try:
         state, _ = await first_state(verifier, SOURCE)
         await verifier.run(state, ["constructor", "skip", "revert a", "revert b"], RunOptions())
@@ -76,7 +77,7 @@ async def test_a_state_is_replayed_after_the_cache_dropped_it(environment):
 @pytest.fixture(scope="module")
 async def strict(environment):
     verifier = LeanVerifier(
-        Settings(workers=1, tactic_seconds=1, worker_memory_mb=400), environment
+        Settings(workers=1, tactic_seconds=1, worker_memory_mb=400), Environments(environment)
     )
     yield verifier
     await verifier.close()
@@ -125,7 +126,7 @@ async def test_only_the_culprit_of_a_batch_fails(strict, tactic, outcome, cause)
 
 
 async def test_memory_is_capped_from_outside(environment):
-    verifier = LeanVerifier(Settings(workers=1, worker_memory_mb=300), environment)
+    verifier = LeanVerifier(Settings(workers=1, worker_memory_mb=300), Environments(environment))
     try:
         state, _ = await first_state(verifier, SOURCE)
         hog = "have : (List.range 100000000).length = 0 := by native_decide"
@@ -137,7 +138,7 @@ async def test_memory_is_capped_from_outside(environment):
 
 async def test_a_search_survives_kill_9_of_its_worker(environment):
     others = set(psutil.Process().children(recursive=True))
-    verifier = LeanVerifier(Settings(workers=1), environment)
+    verifier = LeanVerifier(Settings(workers=1), Environments(environment))
     try:
         graph, root = await rooted(verifier, SOURCE)
         slow = "guard_target = (a ≤ a); sleep 1500; omega"
@@ -162,7 +163,7 @@ async def test_a_search_survives_kill_9_of_its_worker(environment):
 
 
 async def test_cancelling_frees_the_core(environment):
-    verifier = LeanVerifier(Settings(workers=1, tactic_seconds=600), environment)
+    verifier = LeanVerifier(Settings(workers=1, tactic_seconds=600), Environments(environment))
     try:
         state, _ = await first_state(verifier, SOURCE)
         with pytest.raises(TimeoutError):

@@ -12,7 +12,7 @@ from bestfirst.core import conda
 from bestfirst.core.errors import BestfirstError
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import Source
-from bestfirst.verifier.environment import Environment, prepare_environment
+from bestfirst.verifier.environments import Environments, prepare_environment
 from bestfirst.verifier.service import LeanVerifier
 from bestfirst.verifier.toolchain import TESTED_VERSION, find_toolchain, programs_folder
 
@@ -55,12 +55,12 @@ def _lean(settings: Settings, console: Console) -> Findings:
         if not conda.is_complete(programs_folder(toolchain, settings)):
             yield "missing", "The worker for this Lean. `bestfirst setup` builds it."
             return
-        environment = prepare_environment(settings, console)
+        environment = prepare_environment(settings, console, settings.project, settings.header)
         if environment.sandbox.bwrap:
             yield "ok", f"Submitted Lean is confined by {environment.sandbox.bwrap}"
         else:
             yield "note", f"No sandbox: {environment.sandbox.why_not}. See docs/security.md."
-        if reason := asyncio.run(_trial(settings, environment)):
+        if reason := asyncio.run(_trial(settings, Environments(environment))):
             yield "missing", f"A trial proof fails; check the `header` setting. {reason}"
         else:
             yield "ok", "A trial proof passes the final check"
@@ -68,8 +68,8 @@ def _lean(settings: Settings, console: Console) -> Findings:
         yield "missing", str(error)
 
 
-async def _trial(settings: Settings, environment: Environment) -> str | None:
-    verifier = LeanVerifier(settings, environment)
+async def _trial(settings: Settings, environments: Environments) -> str | None:
+    verifier = LeanVerifier(settings, environments)
     try:
         return (await verifier.verify(Source("theorem t : True := sorry"), "trivial")).reason
     finally:

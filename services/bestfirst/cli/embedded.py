@@ -22,7 +22,7 @@ from bestfirst.search.runner import run_queue
 from bestfirst.tactic.editors.routes import editor_routes
 from bestfirst.tactic.editors.suggest import Suggester
 from bestfirst.tactic.factory import open_policy
-from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
 
 log = logging.getLogger(__name__)
@@ -30,11 +30,11 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def embedded(
-    settings: Settings, environment: Environment, *, preload: bool = True
+    settings: Settings, environments: Environments, *, preload: bool = True
 ) -> AsyncIterator[FastAPI]:
     database = Database(settings.data_dir / "bestfirst.sqlite")
     database.migrate()
-    store, verifier = JobStore(database, settings), LeanVerifier(settings, environment)
+    store, verifier = JobStore(database, settings), LeanVerifier(settings, environments)
     async with AsyncExitStack() as stack:
         stack.callback(database.engine.dispose)
         stack.push_async_callback(verifier.close)

@@ -25,6 +25,8 @@ app = typer.Typer(
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
+Url = Annotated[str | None, typer.Option(help="Use a running service.")]
+EnvironmentName = Annotated[str | None, typer.Option(help="One that the service lists.")]
 DataDir = Annotated[Path | None, typer.Option(help="Where jobs, proofs and traces are kept.")]
 
 
@@ -61,36 +63,37 @@ def serve(
 
 @app.command()
 def prove(
-    file: Path,
+    paths: Annotated[list[Path], typer.Argument(help="Lean files, or folders of them.")],
     only: Annotated[
         list[str] | None, typer.Option(help="A declaration's name or a line. Can be repeated.")
     ] = None,
-    write: Annotated[bool, typer.Option("--write", help="Change the file in place.")] = False,
+    write: Annotated[bool, typer.Option("--write", help="Change the files in place.")] = False,
     seconds: Annotated[float | None, typer.Option(help="Of search, for a file.")] = None,
-    url: Annotated[str | None, typer.Option(help="Use a running service.")] = None,
+    planner: Annotated[Literal["auto", "always", "off"], typer.Option()] = "auto",
+    url: Url = None,
+    environment: EnvironmentName = None,
     data_dir: DataDir = None,
     config: Config = None,
 ) -> None:
-    """Fill the sorrys of a Lean file. Exits 0 proved, 1 not proved, 2 invalid, 3 our fault."""
-    from bestfirst.cli.prove import prove, read_source
+    """Fill the sorrys of Lean files. Exits 0 proved, 1 not proved, 2 invalid, 3 our fault."""
+    from bestfirst.cli.prove import prove
 
     with _reported():
         settings = load_settings(data_dir=data_dir, config=config)
         chosen = [int(choice) if choice.isdecimal() else choice for choice in only or ()]
-        request = ProveRequest.model_validate(
-            {"source": read_source(file), "only": chosen, "budget": {"seconds": seconds}, "wait": 0}
-        )
-        code = prove(file, request, settings, url, console, write=write)
+        fields = {"only": chosen, "budget": {"seconds": seconds}, "planner": planner}
+        request = ProveRequest.model_validate({"source": "", "environment": environment, **fields})
+        code = prove(paths, request, settings, url, console, write=write)
     raise typer.Exit(code)
 
 
 @app.command()
 def setup(config: Config = None) -> None:
     """Install Lean if it is missing, and build the worker. Other commands do this when needed."""
-    from bestfirst.verifier.environment import prepare_environment
+    from bestfirst.verifier.environments import prepare_environments
 
     with _reported():
-        toolchain = prepare_environment(load_settings(config=config), console).toolchain
+        toolchain = prepare_environments(load_settings(config=config), console).default.toolchain
         console.print(f"Lean {toolchain.version} in {toolchain.prefix} is ready.")
 
 

@@ -4,18 +4,19 @@ import asyncio
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+import textwrap
 from pathlib import Path
 
-import httpx
 from rich.console import Console
 
+from bestfirst.cli.connect import connect
 from bestfirst.core.client import Client
 from bestfirst.core.errors import BadRequestError
-from bestfirst.core.jobs import HoleStatus, Job, JobStatus, ProveRequest
+from bestfirst.core.jobs import NO_HOLES, HoleStatus, Job, JobStatus, ProveRequest
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environment import Environment, prepare_environment
+from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.environments import Environments, prepare_environment, prepare_environments
+from bestfirst.verifier.project import project_of
 
 EXIT_CODES = {JobStatus.PROVED: 0, JobStatus.NOT_PROVED: 1, JobStatus.INVALID: 2}
 OUR_FAULT = 3
@@ -35,49 +36,77 @@ def read_source(path: Path) -> str:
 
 
 def prove(
-    path: Path,
-    request: ProveRequest,
+    paths: list[Path],
+    template: ProveRequest,
     settings: Settings,
     url: str | None,
     console: Console,
     *,
     write: bool,
 ) -> int:
-    environment = None if url else prepare_environment(settings, console)
+    """Returns the worst exit code of the files."""
+    texts = _sources(paths)
+    if template.only and len(texts) > 1:
+        raise BadRequestError("--only goes with a single file.")
+    names = dict.fromkeys(texts, template.environment)
+    service: str | Environments
+    if url or template.environment:
+        service = url or prepare_environments(settings, console)
+    else:
+        # All are looked up first: writing one file puts those that import it out of date.
+        own = {path: _environment(path, settings, console) for path in texts}
+        names = {path: str(path) for path in texts}
+        service = Environments(next(iter(own.values())), {str(p): e for p, e in own.items()})
 
-    async def run() -> Job:
-        async with _connect(settings, url, environment) as client:
-            return await _follow(client, request, console)
+    async def one(client: Client, path: Path) -> int:
+        fields = {"source": texts[path], "environment": names[path], "wait": 0}
+        request = ProveRequest.model_validate(template.model_dump(exclude_unset=True) | fields)
+        job = await _follow(client, request, console)
+        if job.detail == NO_HOLES and path not in paths:  # its `sorry` is in a comment
+            return 0
+        _explain(path, job, console)
+        if job.result is not None and not write:
+            title = f"-- {path}\n" if [path] != paths else ""
+            sys.stdout.buffer.write((title + job.result).encode())
+        elif job.result is not None and job.result != texts[path]:
+            _replace(path, texts[path], job.result)
+        return EXIT_CODES.get(job.status, OUR_FAULT)
 
-    job = asyncio.run(run())
-    _explain(path, job, console)
-    if job.result is not None and not write:
-        sys.stdout.buffer.write(job.result.encode())
-    elif job.result not in (None, request.source):
-        assert job.result is not None
-        _replace(path, request.source, job.result)
-    return EXIT_CODES.get(job.status, OUR_FAULT)
+    async def run() -> int:
+        async with connect(settings, service) as client:
+            return max([await one(client, path) for path in texts])
+
+    return asyncio.run(run())
 
 
-@asynccontextmanager
-async def _connect(
-    settings: Settings, url: str | None, environment: Environment | None
-) -> AsyncIterator[Client]:
-    if environment is None:
-        async with aclosing(Client(str(url))) as client:
-            yield client
-        return
-    from bestfirst.cli.embedded import embedded  # `--url` should not pay for the server's imports
+def lean_files(folder: Path) -> list[Path]:
+    """Without Lake's own, and without hidden folders, where dependencies live."""
+    return [
+        path
+        for path in sorted(folder.rglob("*.lean"))
+        if path.is_file()
+        and path.name != "lakefile.lean"
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
 
-    with tempfile.TemporaryDirectory() as scratch:
-        # A server may own the default folder, and this process would take jobs from its queue.
-        if "data_dir" not in settings.model_fields_set:
-            settings = settings.model_copy(update={"data_dir": Path(scratch)})
-        async with (
-            embedded(settings, environment, preload=False) as app,
-            aclosing(Client("http://localhost", httpx.ASGITransport(app))) as client,
-        ):
-            yield client
+
+def _sources(paths: list[Path]) -> dict[Path, str]:
+    texts: dict[Path, str] = {}
+    for path in paths:
+        if path.is_dir():
+            holed = [file for file in lean_files(path) if b"sorry" in file.read_bytes()]
+            texts |= {file: read_source(file) for file in holed}
+        else:
+            texts[path] = read_source(path)
+    if not texts:
+        raise BadRequestError(f"No Lean file under {paths[0]} has a `sorry`.")
+    return texts
+
+
+def _environment(file: Path, settings: Settings, console: Console) -> Environment:
+    if project := project_of(file):
+        return prepare_environment(settings, console, project, file=file.resolve())
+    return prepare_environment(settings, console, settings.project, settings.header)
 
 
 async def _follow(client: Client, request: ProveRequest, console: Console) -> Job:
@@ -112,8 +141,10 @@ def _explain(path: Path, job: Job, console: Console) -> None:
         style = "green" if hole.status is HoleStatus.PROVED else "yellow"
         verdict = f"{hole.status.replace('_', ' ')}. {hole.reason or ''}".rstrip()
         console.print(f"{path}:{hole.line}:{hole.column}: {hole.name}: {verdict}", style=style)
-        for goal in hole.open_goals[:1]:
-            console.print("  Stuck at:", *(f"    {line}" for line in goal.split("\n")), sep="\n")
+        stuck = hole.open_goals[0] if hole.open_goals else None
+        for title, text in {"Stuck at": stuck, "Proven so far": hole.partial_proof}.items():
+            if text:
+                console.print(f"  {title}:\n{textwrap.indent(text, '    ')}")
     if job.detail and not errors:
         console.print(f"{path}: {job.detail}", style="red")
 

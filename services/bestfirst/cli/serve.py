@@ -17,7 +17,8 @@ from bestfirst.core.client import Client
 from bestfirst.core.errors import SetupError
 from bestfirst.core.jobs import ProveRequest
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environment import Environment, prepare_environment
+from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.environments import prepare_environments
 
 _EXAMPLE = """\
 def sumTo : Nat → Nat
@@ -44,9 +45,9 @@ def serve(service: str, settings: Settings, console: Console, *, example: bool) 
         if service == "tactic":
             opening = services.tactic(settings)
         else:
-            environment = prepare_environment(settings, console)
-            _require_boundary(settings, environment, listener, console)
-            opening = embedded(settings, environment)
+            environments = prepare_environments(settings, console)
+            _require_boundary(settings, environments.default, listener, console)
+            opening = embedded(settings, environments)
         asyncio.run(_serve(settings, opening, listener, console, example))
 
 

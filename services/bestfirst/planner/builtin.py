@@ -33,4 +33,4 @@ def _step(lead: Lead) -> str:
 
 
 def _claim(statement: str) -> str:
-    return statement.partition(" : ")[2]
+    return statement.partition(" : ")[2].partition(" := by")[0]

@@ -25,6 +25,7 @@ class Chain:
         self._links: list[tuple[PlanStep, Edge]] = []
         self._signatures: dict[str, PlanStep] = {}
         self._names: list[str] = []
+        self._hints: dict[str, str] = {}  # the proofs that steps came with
         self.steps = steps
         self.root = self.main = self._subgoal(root)
 
@@ -56,6 +57,8 @@ class Chain:
                 statement = f"have {self._name(read.name)} {read.signature}"
                 step = self._signatures[key] = PlanStep(statement=statement, planner=planner)
                 self.steps.append(step)
+            if read.proof:
+                self._hints[step.statement] = read.proof
             found.append(step)
         return found
 
@@ -73,9 +76,14 @@ class Chain:
             step.status, step.reason = StepStatus.REJECTED, reason[:_LONGEST_ERROR]
             return None
         node = edge.children[1]
+        if hint := self._hints.pop(step.statement, None):
+            (result,) = await verifier.run(node.state, [hint], RunOptions())
+            self._graph.record(node, unscored(hint, step.planner), result)
         proven = [statement.split()[1] for statement in self.proven]
-        if found := await questions.counterexample(
-            verifier, node.state, QUICK_CASES, ignored=proven
+        if not node.proved and (
+            found := await questions.counterexample(
+                verifier, node.state, QUICK_CASES, ignored=proven
+            )
         ):
             step.status, step.reason = StepStatus.FALSE, f"Counterexample: {found.values}"
             return None

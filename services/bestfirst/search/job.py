@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bestfirst.core.cache import SubgoalCache
 from bestfirst.core.jobs import (
@@ -51,7 +51,7 @@ class JobWork:
     def __init__(self, services: Services, request: ProveRequest) -> None:
         self._services = services
         self._request = request
-        self._source = Source(request.source, request.environment)
+        self._source = Source(request.source or "", request.environment, request.theorem)
         self._source_key = ""
         self._holes: list[HoleWork] = []
         self.report = Report()
@@ -59,8 +59,11 @@ class JobWork:
     async def run(self) -> JobStatus:
         verifier, report = self._services.verifier, self.report
         with self._timed("load_seconds"):
-            await verifier.warm_up(self._source)
-            opened = await verifier.open(self._source, self._request.only)
+            only = self._request.only
+            if theorem := self._request.theorem:
+                fetched = await verifier.fetch(theorem, self._source.owner)
+                self._source, only = replace(self._source, text=fetched.text), [fetched.line]
+            opened = await verifier.open(self._source, only)
         report.diagnostics, report.warnings = opened.diagnostics, opened.warnings
         report.setup = self._setup(opened)
         if problem := opened.problem or self._too_many(opened):
@@ -69,6 +72,7 @@ class JobWork:
                 report.diagnostics.append(Diagnostic(line=1, column=0, message=problem))
             return JobStatus.INVALID
         report.result = self._source.text
+        await verifier.warm_up(self._source)
         with self._timed("seconds"):
             await self._search(opened, report.setup)
         with self._timed("check_seconds"):

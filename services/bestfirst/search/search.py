@@ -155,7 +155,7 @@ class Search:
         context.usage.model_calls += proposal.model_calls
         context.usage.tokens += proposal.tokens
         context.warn(proposal.warning)
-        return [Move(found, found.score, FIRST_EFFORT) for found in proposal.candidates]
+        return [Move(c, c.score, 1 if c.costly else FIRST_EFFORT) for c in proposal.candidates]
 
     async def _advance(self, frontier: Frontier, visit: Visit) -> bool:
         """Play the visit's best moves. False if they are all running for another agent."""

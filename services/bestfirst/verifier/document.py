@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bestfirst.core.jobs import NO_HOLES
 from bestfirst.core.verifier import OpenHole
 from bestfirst.core.wire import Diagnostic
 
@@ -108,7 +109,7 @@ class Document(BaseModel):
             if not any(self._chosen([choice])):
                 what = f"on line {choice}" if isinstance(choice, int) else f"named `{choice}`"
                 return f"No declaration {what} has a `sorry`."
-        return None if self.holes else "There is no `sorry` and no statement without a proof."
+        return None if self.holes else NO_HOLES
 
     def warnings(self, only: Sequence[int | str]) -> list[str]:
         return [

@@ -2,21 +2,23 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
-from rich.console import Console
-
-from bestfirst.core.settings import Settings
 from bestfirst.verifier.sandbox import Sandbox
-from bestfirst.verifier.toolchain import Toolchain, ensure_programs, ensure_toolchain
+from bestfirst.verifier.toolchain import Toolchain
+
+Program = Literal["worker", "checker", "dojo"]
+_SCRIPTS = Path(__file__).parent / "dojo"
 
 
 @dataclass(frozen=True)
 class Environment:
     toolchain: Toolchain
-    programs: Path
+    programs: Path | None  # None on a toolchain that they do not compile on
     sandbox: Sandbox
     header: str = ""  # serves input that has no imports
     lean_path: tuple[Path, ...] = ()
@@ -24,10 +26,12 @@ class Environment:
     dynlibs: tuple[Path, ...] = ()
     plugins: tuple[Path, ...] = ()
     module: str = "_stdin"
+    traced: Path | None = None  # LeanDojo's copy of the repository
+    build: str = ""  # changes when a library is built again
 
     @cached_property
     def fingerprint(self) -> str:
-        facts = (self.toolchain.commit, self.header, self.lean_path, self.options)
+        facts = (self.toolchain.commit, self.header, self.lean_path, self.options, self.build)
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     @property
@@ -40,13 +44,23 @@ class Environment:
             "PATH": f"{self.toolchain.prefix / 'bin'}{os.pathsep}{os.defpath}",
         }
 
-    def confine(self, command: list[str]) -> list[str]:
-        readable = [self.toolchain.prefix, self.programs, *self.lean_path]
-        return self.sandbox.wrap(command, [*readable, *self.dynlibs, *self.plugins], self.variables)
+    def as_built_now(self) -> "Environment":
+        files = [path for folder in self.lean_path for path in folder.rglob("*.olean*")]
+        digest = hashlib.sha256()
+        for path in sorted(map(str, [*files, *self.dynlibs, *self.plugins])):
+            if not path.endswith(".hash") and os.access(path, os.R_OK):
+                digest.update(f"{path} {Path(path).stat().st_mtime_ns}\n".encode())
+        return replace(self, build=digest.hexdigest())
 
-
-def prepare_environment(settings: Settings, console: Console) -> Environment:
-    """The service's own environment. Installs and builds whatever it lacks."""
-    toolchain = ensure_toolchain(settings, console)
-    programs = ensure_programs(toolchain, settings, console)
-    return Environment(toolchain, programs, Sandbox.probe(toolchain.prefix), settings.header)
+    def command(self, program: Program, *arguments: str) -> list[str]:
+        """Runs the program in the sandbox."""
+        readable = [self.toolchain.prefix, *self.lean_path, *self.dynlibs, *self.plugins]
+        if program == "dojo":
+            assert self.traced
+            words = [sys.executable, "-I", str(_SCRIPTS / "driver.py")]
+            readable += [self.traced, _SCRIPTS, Path(sys.prefix), Path(sys.base_prefix)]
+        else:
+            assert self.programs
+            words = [str(self.programs / program)]
+            readable.append(self.programs)
+        return self.sandbox.wrap([*words, *arguments], readable, self.variables)

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator, Coroutine, Hashable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from bestfirst.core.errors import UnavailableError
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environment import Environment
+from bestfirst.core.wire import Theorem
+from bestfirst.verifier.environment import Environment, Program
 from bestfirst.verifier.process import LeanProcess, OverdueError, RefusedError
 
 _REMEMBERED_STATES = 4096
@@ -23,7 +24,9 @@ class ImportFailedError(Exception):
 class Imports:
     environment: Environment
     header: str
-    program: Literal["worker", "checker"] = "worker"
+    program: Program = "worker"
+    owner: str = ""
+    theorem: Theorem | None = None  # a LeanDojo process serves only one
 
 
 @dataclass(eq=False)
@@ -44,15 +47,20 @@ class Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._cores = asyncio.Semaphore(settings.workers)
+        # Editors have turns of their own, on top of these, so that they never queue behind jobs.
+        self._urgent_cores = asyncio.Semaphore(max(1, settings.workers // 2))
         self._idle: list[Worker] = []  # the one used longest ago comes first
         self._spares: dict[Imports, asyncio.Task[Worker]] = {}
         self._processes: set[LeanProcess] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
 
     @asynccontextmanager
-    async def lease(self, imports: Imports, *wanted: Hashable) -> AsyncIterator[Worker]:
+    async def lease(
+        self, imports: Imports, *wanted: Hashable, urgent: bool = False
+    ) -> AsyncIterator[Worker]:
         """A shared process; by preference one that holds what is `wanted`, most wanted first."""
-        await self._cores.acquire()
+        cores = self._urgent_cores if urgent else self._cores
+        await cores.acquire()
         self._idle = [worker for worker in self._idle if worker.process.alive]
         fitting = [worker for worker in reversed(self._idle) if worker.imports == imports]
         if fitting:
@@ -64,16 +72,16 @@ class Pool:
             try:
                 worker = await asyncio.shield(starting)
             except BaseException:
-                self._own(self._adopt(starting))
+                self._own(self._adopt(starting, cores))
                 raise
         try:
             yield worker
         finally:
             if worker.process.busy:
-                self._own(self._settle(worker))
+                self._own(self._settle(worker, cores))
             else:
                 self._shelve(worker)
-                self._cores.release()
+                cores.release()
 
     @asynccontextmanager
     async def fresh(self, imports: Imports) -> AsyncIterator[LeanProcess]:
@@ -95,13 +103,21 @@ class Pool:
         if len(self._spares) > _SPARE_HEADERS:
             self._own(self._discard(self._spares.pop(next(iter(self._spares)))))
 
+    def retire(self, environment: Environment) -> None:
+        """Its busy workers are never leased again, and go when newer ones need their places."""
+        for worker in self._idle:
+            if worker.imports.environment == environment:
+                worker.process.kill()
+        for imports in [each for each in self._spares if each.environment == environment]:
+            self._own(self._discard(self._spares.pop(imports)))
+
     async def close(self) -> None:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await asyncio.gather(*(process.close() for process in self._processes))
 
-    async def start_bare(self, environment: Environment, program: str) -> LeanProcess:
+    async def start_bare(self, environment: Environment, program: Program) -> LeanProcess:
         """A process that has imported nothing. The pool ends it on closing."""
         process = await LeanProcess.start(environment, program, self._settings.worker_memory_mb)
         self._processes = {known for known in self._processes if known.alive} | {process}
@@ -109,7 +125,7 @@ class Pool:
 
     async def _start(self, imports: Imports) -> Worker:
         environment, seconds = imports.environment, self._settings.load_seconds
-        request = {
+        request: dict[str, Any] = {
             "op": "load",
             "header": imports.header,
             "module": environment.module,
@@ -118,6 +134,8 @@ class Pool:
             "plugins": [str(path) for path in environment.plugins],
             "states": self._settings.worker_states,
         }
+        if imports.theorem:
+            request |= {"traced": str(environment.traced), **imports.theorem.model_dump()}
         process = await self.start_bare(environment, imports.program)
         try:
             await process.call(request, seconds)
@@ -136,15 +154,15 @@ class Pool:
         if len(self._idle) > 2 * self._settings.workers + 2:
             self._idle.pop(0).process.kill()
 
-    async def _settle(self, worker: Worker) -> None:
+    async def _settle(self, worker: Worker, cores: asyncio.Semaphore) -> None:
         await worker.process.settle()
         self._shelve(worker)
-        self._cores.release()
+        cores.release()
 
-    async def _adopt(self, starting: asyncio.Task[Worker]) -> None:
+    async def _adopt(self, starting: asyncio.Task[Worker], cores: asyncio.Semaphore) -> None:
         with suppress(ImportFailedError, UnavailableError):
             self._shelve(await starting)
-        self._cores.release()
+        cores.release()
 
     async def _discard(self, spare: asyncio.Task[Worker]) -> None:
         (await spare).process.kill()

@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 
 from bestfirst.core.errors import UnavailableError
-from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.environment import Environment, Program
 
 _LONGEST_LINE_BYTES = 2**28
 _MEMORY_POLL_SECONDS = 0.1
@@ -56,15 +56,15 @@ class LeanProcess:
         self._owner = asyncio.create_task(self._own())
 
     @classmethod
-    async def start(cls, environment: Environment, program: str, memory_mb: int) -> "LeanProcess":
+    async def start(
+        cls, environment: Environment, program: Program, memory_mb: int
+    ) -> "LeanProcess":
         its_input, our_output = os.pipe()
         our_input, its_output = os.pipe()
         ours = os.fdopen(our_output, "wb", 0), os.fdopen(our_input, "rb", 0)
-        command = [str(environment.programs / program)]
-        command += [f"/dev/fd/{its_input}", f"/dev/fd/{its_output}"]
         try:
             child = await asyncio.create_subprocess_exec(
-                *environment.confine(command),
+                *environment.command(program, f"/dev/fd/{its_input}", f"/dev/fd/{its_output}"),
                 env=environment.variables,
                 cwd="/",
                 stdin=asyncio.subprocess.DEVNULL,

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/localtime")
@@ -16,6 +17,7 @@ class Sandbox:
     why_not: str = ""
 
     @classmethod
+    @cache
     def probe(cls, toolchain_prefix: Path) -> "Sandbox":
         """Docker's and Ubuntu's default policies forbid bubblewrap even where it is installed."""
         bwrap = shutil.which("bwrap") or shutil.which("bwrap", path=toolchain_prefix / "bin")

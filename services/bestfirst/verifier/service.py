@@ -1,17 +1,16 @@
 """The verifier on this machine's Lean processes."""
 
-import logging
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bestfirst.core.errors import BadRequestError, UnavailableError
+from bestfirst.core.errors import UnavailableError
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import (
     Checked,
+    Fetched,
     Opened,
-    Outcome,
     RunOptions,
     Source,
     State,
@@ -19,22 +18,16 @@ from bestfirst.core.verifier import (
     Verdict,
     Verification,
 )
-from bestfirst.core.wire import Diagnostic
+from bestfirst.core.wire import Diagnostic, Theorem
 from bestfirst.verifier.check import FinalCheck
-from bestfirst.verifier.document import BOM, Document, describe
-from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.document import Document, describe
+from bestfirst.verifier.dojo.theorems import DojoTheorem
+from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.headers import Header, HeaderReader
 from bestfirst.verifier.layout import with_negation
-from bestfirst.verifier.pool import ImportFailedError, Imports, Pool, Worker
-from bestfirst.verifier.process import DiedError, OutOfMemoryError, OverdueError, RefusedError
-
-log = logging.getLogger(__name__)
-
-# A step that once ran within its limit gets this much more when it is replayed under load.
-_REPLAY_SLACK = 3
-# Heartbeats are the main limit. A clock tighter than this misfires on a busy machine.
-_LEAST_TIME_SHARE = 0.3
-_OVERDUE = "The tactic ran out of time (tactic_seconds)."
+from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
+from bestfirst.verifier.process import DiedError, OverdueError
+from bestfirst.verifier.stepper import Stepper
 
 
 class RejectedError(Exception):
@@ -46,20 +39,27 @@ class RejectedError(Exception):
 
 
 class LeanVerifier:
-    def __init__(self, settings: Settings, environment: Environment) -> None:
+    def __init__(self, settings: Settings, environments: Environments) -> None:
         self._settings = settings
-        self._environment = environment
+        self._environments = environments
         self._pool = Pool(settings)
-        self._headers = HeaderReader(self._pool, environment, settings.load_seconds)
+        self._readers: dict[str, HeaderReader] = {}
 
     async def close(self) -> None:
         await self._pool.close()
 
     async def warm_up(self, source: Source) -> None:
-        self._pool.start_spare(await self._imports(source))
+        if self._environments.of(source).programs:
+            self._pool.start_spare(await self._imports(source))
+
+    async def fetch(self, theorem: Theorem, owner: str) -> Fetched:
+        return await self._dojo(Source("", theorem=theorem, owner=owner)).fetch()
 
     async def open(self, source: Source, only: Sequence[int | str] = ()) -> Opened:
-        environment = (await self._imports(source)).environment
+        await self._refresh(source)
+        environment = self._environments.of(source)
+        if not environment.programs:
+            return await self._dojo(source).open()
         opened = Opened(lean=environment.toolchain.version, fingerprint=environment.fingerprint)
         try:
             document = await self._document(source)
@@ -75,43 +75,21 @@ class LeanVerifier:
         return opened
 
     async def run(self, state: State, tactics: Sequence[str], options: RunOptions) -> list[Step]:
-        steps: list[Step] = []
-        deaths = 0
-
-        def finished() -> bool:
-            closed = bool(steps) and steps[-1].outcome is Outcome.CLOSED
-            return len(steps) == len(tactics) or (closed and options.until_closed)
-
-        while not finished():
-            before = len(steps)
-            failure = await self._stream(state, tactics[before:], options, steps)
-            if failure is None or finished():
-                break
-            # A process can be killed from outside, so a tactic is blamed at its second death only.
-            deaths = 1 if len(steps) > before else deaths + 1
-            if isinstance(failure, OverdueError):
-                steps.append(Step(Outcome.TIMEOUT, tactics[len(steps)], error=_OVERDUE))
-            elif isinstance(failure, OutOfMemoryError) or deaths > 1:
-                steps.append(Step(Outcome.CRASH, tactics[len(steps)], error=str(failure)))
-            else:
-                continue
-            deaths = 0
-        return steps
+        source = state.source
+        imports = self._dojo(source).imports if source.theorem else await self._imports(source)
+        return await self._stepper(imports).run(state, tactics, options)
 
     async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
-        request = {**arguments, "op": question, "heartbeats": self._settings.tactic_heartbeats}
-        seconds = self._settings.tactic_seconds * _REPLAY_SLACK
-        for _ in range(2):
-            try:
-                return await self._send(state, request, lambda _item, _worker: seconds)
-            except (OverdueError, OutOfMemoryError, RefusedError) as error:
-                log.debug("No answer to %s: %s", question, error)
-                break
-            except DiedError:
-                continue
-        return None
+        """LeanDojo cannot answer, so our own worker replays its states too."""
+        if not self._environments.of(state.source).programs:
+            return None
+        stepper = self._stepper(await self._imports(state.source))
+        return await stepper.ask(state, question, arguments)
 
     async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
+        await self._refresh(source)
+        if not self._environments.of(source).programs:
+            return await self._dojo(source).check_plainly(proofs[0])
         return await (await self._final_check(source)).check(await self._reopen(source), proofs)
 
     async def check_refutation(self, source: Source, hole: int, refutation: str) -> Verdict:
@@ -123,7 +101,8 @@ class LeanVerifier:
         return (await self.check(negated, {last: refutation})).verdicts[last]
 
     async def verify(self, source: Source, proof: str | None) -> Verification:
-        lean = (await self._imports(source)).environment.toolchain.version
+        await self._refresh(source)
+        lean = self._environments.of(source).toolchain.version
         try:
             document = await self._document(source)
         except RejectedError as error:
@@ -140,14 +119,27 @@ class LeanVerifier:
             return await check.verify_proof(document, textwrap.dedent(proof.replace("\r\n", "\n")))
         return Verification(valid=False, reason=reason, diagnostics=document.diagnostics, lean=lean)
 
+    async def _refresh(self, source: Source) -> None:
+        if outdated := await self._environments.refresh(source):
+            self._pool.retire(outdated)
+
     async def _header(self, source: Source) -> Header:
-        return await self._headers.read(source.digest, source.text)
+        if source.owner not in self._readers:
+            environment, seconds = self._environments.default, self._settings.load_seconds
+            self._readers[source.owner] = HeaderReader(self._pool, environment, seconds)
+        return await self._readers[source.owner].read(source.digest, source.text)
 
     async def _imports(self, source: Source) -> Imports:
-        if source.environment is not None:
-            raise BadRequestError(f"There is no environment named `{source.environment}`.")
-        environment = self._environment
-        return Imports(environment, (await self._header(source)).header or environment.header)
+        environment = self._environments.of(source)
+        header = (await self._header(source)).header or environment.header
+        return Imports(environment, header, owner=source.owner)
+
+    def _stepper(self, imports: Imports) -> Stepper:
+        return Stepper(self._pool, self._settings, imports)
+
+    def _dojo(self, source: Source) -> DojoTheorem:
+        imports = Imports(self._environments.of(source), "", "dojo", source.owner, source.theorem)
+        return DojoTheorem(self._pool, self._settings, imports)
 
     async def _final_check(self, source: Source) -> FinalCheck:
         return FinalCheck(self._pool, self._settings, await self._imports(source), source.text)
@@ -156,11 +148,14 @@ class LeanVerifier:
         header = await self._header(source)
         if header.errors:
             raise RejectedError(header.errors[0])
+        imports = await self._imports(source)
         try:
             for _ in range(2):  # the first death may be a kill from outside
-                async with self._pool.lease(await self._imports(source), source.digest) as worker:
+                async with self._pool.lease(imports, source.digest, urgent=source.urgent) as worker:
                     try:
-                        return Document.model_validate(await self._load(worker, source))
+                        return Document.model_validate(
+                            await self._stepper(imports).load(worker, source)
+                        )
                     except OverdueError:
                         seconds = self._settings.load_seconds
                         message = f"It takes more than {seconds:g} s to load (load_seconds)."
@@ -176,61 +171,3 @@ class LeanVerifier:
             return await self._document(source)
         except RejectedError as error:
             raise UnavailableError(f"The file no longer loads. {error}") from None
-
-    async def _load(self, worker: Worker, source: Source) -> Any:
-        text = source.text.removeprefix(BOM)
-        request = {"op": "open", "file": source.digest, "text": text, "async": False}
-        reply = await worker.process.call(request, self._settings.load_seconds)
-        worker.remember(source.digest)
-        return reply
-
-    async def _send(
-        self, state: State, request: dict[str, Any], on_item: Callable[[Any, Worker], float]
-    ) -> Any:
-        """Send a request about a state, opening the file first in a worker that lacks it."""
-        source = state.source
-        request = {**request, "file": source.digest, "goal": state.goal, "path": state.path}
-        seconds = self._settings.tactic_seconds * _REPLAY_SLACK
-        async with self._pool.lease(await self._imports(source), state, source.digest) as worker:
-            worker.remember(state)
-            try:
-                return await worker.process.call(request, seconds, lambda i: on_item(i, worker))
-            except RefusedError as error:
-                if str(error) != "unknown file":
-                    raise
-            await self._load(worker, source)
-            return await worker.process.call(request, seconds, lambda i: on_item(i, worker))
-
-    async def _stream(
-        self, state: State, tactics: Sequence[str], options: RunOptions, steps: list[Step]
-    ) -> UnavailableError | None:
-        """Append each result as it comes. Returns what stopped the next tactic, if anything did."""
-        settings, first = self._settings, len(steps)
-        started = False
-
-        def on_item(item: Any, worker: Worker) -> float:
-            nonlocal started
-            if item == "replayed":
-                return settings.tactic_seconds * _REPLAY_SLACK
-            if started:
-                written = item.get("tactic", tactics[len(steps) - first])
-                goals = item.get("goals", ())
-                steps.append(Step(Outcome(item["outcome"]), written, goals, item.get("error")))
-                for part in range(len(goals)):
-                    worker.remember(state.after(written, part if options.split else None))
-            started = True
-            return settings.tactic_seconds * max(options.effort, _LEAST_TIME_SHARE)
-
-        request = {"op": "run", "tactics": tactics, **vars(options)}
-        request["heartbeats"] = max(1, int(settings.tactic_heartbeats * options.effort))
-        for last_try in (False, False, True):
-            try:
-                await self._send(state, request, on_item)
-            except (DiedError, OverdueError) as error:
-                if started:
-                    return error
-                if last_try:
-                    raise
-            else:
-                break
-        return None

@@ -6,6 +6,7 @@ import platform
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,7 +52,7 @@ class Toolchain:
 
 
 def run(
-    command: list[str | Path], cwd: Path | None = None, env: dict[str, str] | None = None
+    command: Sequence[str | Path], cwd: Path | None = None, env: dict[str, str] | None = None
 ) -> str:
     try:
         done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
@@ -67,6 +68,10 @@ def _managed_prefix(settings: Settings) -> Path:
     return settings.cache_dir / "toolchains" / f"lean-{TESTED_VERSION}"
 
 
+def _elan_folder() -> Path:
+    return Path(os.environ.get("ELAN_HOME", Path.home() / ".elan"), "toolchains")
+
+
 def _on_path() -> Toolchain | None:
     lean = shutil.which("lean")
     if lean is None:
@@ -75,8 +80,7 @@ def _on_path() -> Toolchain | None:
     if not elan.exists():
         return Toolchain.of(lean)
     # Asking elan's `lean` anything can start a download, so go to what elan has installed.
-    folder = Path(os.environ.get("ELAN_HOME", Path.home() / ".elan"), "toolchains")
-    installed = [Toolchain.of(path) for path in sorted(folder.glob("*/bin/lean"))]
+    installed = [Toolchain.of(path) for path in sorted(_elan_folder().glob("*/bin/lean"))]
     usable = [toolchain for toolchain in installed if toolchain.supported]
     return min(usable, key=lambda toolchain: toolchain.version, default=None)
 
@@ -105,6 +109,27 @@ def ensure_toolchain(settings: Settings, console: Console) -> Toolchain:
         )
     with console.status(f"Installing {_ELAN_TOOLCHAIN} with elan (about 600 MB, once)"):
         return Toolchain.of(elan, "run", "--install", _ELAN_TOOLCHAIN, "lean")
+
+
+def project_toolchain(project: Path, settings: Settings, console: Console) -> Toolchain:
+    """The one that the project's `lean-toolchain` names, since no other can read its builds."""
+    file = project / "lean-toolchain"
+    if not file.exists():
+        return ensure_toolchain(settings, console)
+    name = file.read_text(encoding="utf-8-sig").strip()
+    full = name if "/" in name else f"leanprover/lean4:{name}"
+    by_elan = _elan_folder() / full.replace("/", "--").replace(":", "---") / "bin/lean"
+    if by_elan.exists():
+        return Toolchain.of(by_elan)
+    version = name.rpartition(":")[2].removeprefix("v")
+    if (own := find_toolchain(settings)) and own.version == version:
+        return own
+    if version == TESTED_VERSION:
+        return ensure_toolchain(settings.model_copy(update={"lean": MANAGED}), console)
+    raise SetupError(
+        f"{project} needs {name}, which is not installed. Run `elan toolchain install {name}`, "
+        "or set BESTFIRST_LEAN to that version's `lean`."
+    )
 
 
 def programs_folder(toolchain: Toolchain, settings: Settings) -> Path:

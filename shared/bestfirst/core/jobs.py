@@ -2,11 +2,13 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from bestfirst.core.wire import Body, Diagnostic, Text
+from bestfirst.core.wire import Body, Diagnostic, Text, Theorem
+
+NO_HOLES = "There is no `sorry` and no statement without a proof."
 
 
 class Budget(Body):
@@ -29,7 +31,8 @@ class SearchOptions(Body):
 
 
 class ProveRequest(Body):
-    source: Text
+    source: Text | None = None
+    theorem: Theorem | None = Field(None, description="Instead of `source`.")
     only: list[int | Text] = Field([], max_length=1000)
     environment: Text | None = None
     budget: Budget = Budget()
@@ -37,6 +40,14 @@ class ProveRequest(Body):
     planner: Literal["auto", "always", "off"] = "auto"
     plan: list[Text] = Field([], max_length=200, description="`have` steps to prove first.")
     wait: float = Field(30, ge=0, le=3600)
+
+    @model_validator(mode="after")
+    def _one_subject(self) -> Self:
+        if (self.source is None) == (self.theorem is None):
+            raise ValueError("give either `source` or `theorem`")
+        if self.theorem and (self.only or self.environment):
+            raise ValueError("`only` and `environment` go with `source`")
+        return self
 
 
 class JobStatus(StrEnum):

@@ -81,6 +81,7 @@ class Outline(BaseModel):
     constructors: list[Constructor] = []
     definitions: list[Definition] = []
     calls: list[Call] = []
+    unfolds: bool = False  # `simp` can unfold a definition of the file in the target
     numerals: list[int] = []
     moduli: list[int] = []
     powers: list[Power] = []

@@ -35,6 +35,7 @@ class Candidate:
     tactic: str
     score: float  # a log-probability, or on that scale
     policy: str
+    costly: bool = False  # a first try with a small share of the limits would be wasted
 
 
 @dataclass(frozen=True)

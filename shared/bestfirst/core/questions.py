@@ -3,6 +3,8 @@
 An answer is None, or empty, if Lean cannot give one within a tactic's limits.
 """
 
+import re
+import textwrap
 from collections.abc import Sequence
 from typing import Literal
 
@@ -22,7 +24,17 @@ class Identity(BaseModel):
 class ReadStep(BaseModel):
     name: str | None = None
     signature: str = ""  # the binders, the colon and the statement
+    rest: str = ""
     error: str | None = None
+
+    @property
+    def proof(self) -> str | None:
+        """The tactic block that the step came with."""
+        found = re.fullmatch(r"\s*:=\s*(by\b)?([^\n]*)(.*)", self.rest, re.DOTALL)
+        if found is None:
+            return None
+        block = f"{found[2].strip()}\n{textwrap.dedent(found[3]).strip()}".strip()
+        return block if found[1] else f"exact {found[2].strip()}{found[3].rstrip()}"
 
 
 class Conjecture(BaseModel):

@@ -16,6 +16,7 @@ from pydantic_settings import (
 )
 
 from bestfirst.core.errors import SetupError
+from bestfirst.core.lean_settings import LeanSettings
 from bestfirst.core.model_settings import ModelSettings
 from bestfirst.core.planner_settings import PlannerSettings
 from bestfirst.core.wire import explain
@@ -27,7 +28,7 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-class Settings(BaseSettings, ModelSettings, PlannerSettings):
+class Settings(BaseSettings, LeanSettings, ModelSettings, PlannerSettings):
     """`docs/settings.md` gives each one's effect; a test keeps the two in step."""
 
     model_config = SettingsConfigDict(env_prefix="BESTFIRST_", frozen=True, extra="forbid")
@@ -39,8 +40,6 @@ class Settings(BaseSettings, ModelSettings, PlannerSettings):
     data_dir: Path = user_data_path("bestfirst")
     cache_dir: Path = user_cache_path("bestfirst")
 
-    lean: str | None = None
-    header: str = ""
     sandbox: Literal["auto", "container"] = "auto"
     workers: PositiveInt = Field(default_factory=usable_cores)
     worker_memory_mb: PositiveInt = 4096

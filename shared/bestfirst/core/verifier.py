@@ -9,13 +9,16 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel
 
-from bestfirst.core.wire import Body, Diagnostic, Text
+from bestfirst.core.wire import Body, Diagnostic, Text, Theorem
 
 
 @dataclass(frozen=True)
 class Source:
     text: str
     environment: str | None = None
+    theorem: Theorem | None = None  # the text came from `Verifier.fetch`, and LeanDojo runs tactics
+    owner: str = ""  # the API key's name: no Lean process serves two
+    urgent: bool = False  # somebody waits at an editor
 
     @cached_property
     def digest(self) -> str:
@@ -82,6 +85,13 @@ class Opened(BaseModel):
     warnings: list[str] = []
 
 
+class Fetched(BaseModel):
+    """A theorem's file, with `sorry` for its proof."""
+
+    text: str
+    line: int  # of that `sorry`
+
+
 class Verdict(BaseModel):
     rejected: str | None = None
     axioms: list[str] = []
@@ -113,6 +123,8 @@ class Verifier(Protocol):
 
     async def warm_up(self, source: Source) -> None:
         """Start what a later `check` of this source will need. Returns without waiting for it."""
+
+    async def fetch(self, theorem: Theorem, owner: str) -> Fetched: ...
 
     async def open(self, source: Source, only: Sequence[int | str] = ()) -> Opened: ...
 

@@ -25,6 +25,17 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
+class Theorem(Body):
+    """As LeanDojo names one."""
+
+    model_config = ConfigDict(frozen=True)
+
+    url: Text
+    commit: Text
+    file_path: Text
+    full_name: Text
+
+
 class Diagnostic(BaseModel):
     """Lines count from 1 and columns from 0, in characters, as Lean prints them."""
 

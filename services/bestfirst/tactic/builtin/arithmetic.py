@@ -1,6 +1,7 @@
 """Finite case analysis on numbers: all values below a bound, or all remainders."""
 
 import math
+import re
 
 from bestfirst.core.outline import Local
 from bestfirst.tactic.builtin.view import Scored, View
@@ -21,10 +22,15 @@ def enumeration(view: View) -> Scored:
     claim = " → ".join(_premise(fact) for fact in facts) + f" → {view.target.text}"
     key = view.fresh(["key"])[0]
     arguments = " ".join([*(f"{name} ?_" for name in names), *(fact.name for fact in facts)])
-    for at, bound in enumerate(_bounds(view.outline.numerals, len(names))):
-        ranges = "".join(f"∀ {name} < {bound}, " for name in names)
+    stated = {name: bound for name in names if (bound := _stated_bound(name, facts))}
+    cases = _MOST_CASES // math.prod(stated.values())
+    if not cases:
+        stated, cases = {}, _MOST_CASES
+    free = len(names) - len(stated)
+    for at, bound in enumerate(_bounds(view.outline.numerals, free, cases) if free else [0]):
+        ranges = "".join(f"∀ {name} < {stated.get(name, bound)}, " for name in names)
         yield (
-            -1.7 - 0.4 * at,
+            -1.7 - 0.4 * at if free else -0.7,
             f"have {key} : {ranges}{claim} := by decide +kernel\nrefine {key} {arguments}",
         )
 
@@ -34,10 +40,15 @@ def _premise(fact: Local) -> str:
     return f"({fact.type.text})" if loose else fact.type.text
 
 
-def _bounds(numerals: list[int], variables: int) -> list[int]:
-    widest = math.floor(min(_MOST_CASES ** (1 / variables), 1500))
+def _stated_bound(name: str, facts: list[Local]) -> int | None:
+    found = (re.fullmatch(rf"{re.escape(name)} ([<≤]) (\d{{1,9}})", f.type.text) for f in facts)
+    return min((int(each[2]) + (each[1] == "≤") for each in found if each), default=None)
+
+
+def _bounds(numerals: list[int], variables: int, cases: int) -> list[int]:
+    widest = math.floor(min(cases ** (1 / variables), 1500))
     fitting = sorted({number + 1 for number in numerals if 2 < number < widest}, reverse=True)
-    return fitting[:2] if max(numerals, default=0) < widest else [widest, *fitting[:1]]
+    return fitting[:2] if max(numerals, default=0) < widest else [*fitting[:1], widest]
 
 
 def remainders(view: View) -> Scored:
@@ -62,10 +73,19 @@ def remainders(view: View) -> Scored:
 
 
 def casts(view: View) -> Scored:
-    for variable in view.variables:
-        if variable.type.head == "Int" and view.matters(variable) and view.facts:
-            name = variable.name
-            yield -2.2, f"obtain ⟨{name}, rfl⟩ := Int.eq_ofNat_of_zero_le (a := {name}) (by omega)"
+    integers = [v.name for v in view.variables if v.type.head == "Int" and view.matters(v)]
+    lifts = [
+        f"obtain ⟨{n}, rfl⟩ := Int.eq_ofNat_of_zero_le (a := {n}) (by omega)" for n in integers
+    ]
+    if lifts and view.facts:
+        yield -1.5, "\n".join(lifts)
+        yield from ((-2.4, lift) for lift in lifts)
+    if (view.target.head, view.target.carrier) == ("Eq", "Nat"):  # truncation hides the algebra
+        left, _, right = view.target.text.partition(" = ")
+        if " - " in left:
+            yield -1.7, "apply Nat.sub_eq_of_eq_add"
+        if " - " in right:
+            yield -1.7, "apply Nat.eq_sub_of_add_eq"
     if any("↑" in found.text for found in (view.target, *(fact.type for fact in view.facts))):
         yield -1.9, "norm_cast at *"
         yield -2.6, "push_cast at *"

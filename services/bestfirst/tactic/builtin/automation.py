@@ -32,10 +32,15 @@ def closers(view: View) -> Scored:
 
 def simplification(view: View) -> Scored:
     own, library = view.own_definitions, view.library_definitions[:6]
-    yield -0.3, f"simp{listing(own)}"
+    # With the file's own definitions the three mostly agree, and each result is a goal to search.
+    yield (-1.2 if own and view.facts else -0.3), f"simp{listing(own)}"
     if view.facts:
-        yield -0.35, f"simp_all{listing(own)}"
-        yield (-0.33 if view.lemmas else -1.4), f"simp{listing([*own, '*'])}"
+        only_lemmas = len(view.lemmas) == len(view.facts)
+        yield (-1.5 if only_lemmas else -0.35), f"simp_all{listing(own)}"
+        yield (
+            (-0.33 if only_lemmas else -1.0 if view.lemmas else -1.4),
+            f"simp{listing([*own, '*'])}",
+        )
     yield -0.9, f"grind{listing(own)}"
     if own:
         yield -2.4, "simp_all" if view.facts else "simp"

@@ -1,7 +1,7 @@
 """Induction and case analysis, on the variables that keep definitions from unfolding."""
 
 from bestfirst.core.outline import Local
-from bestfirst.tactic.builtin.view import Scored, View
+from bestfirst.tactic.builtin.view import Scored, View, listing
 
 # Taking these apart leads into their representation, away from the mathematics.
 _OPAQUE = (
@@ -17,19 +17,54 @@ _OPAQUE = (
     "Multiset",
 )
 _NESTING_PENALTY = 1.3
+_UNFOLD_FIRST = 0.8
 
 
 def structural(view: View) -> Scored:
+    """A goal that still unfolds is better split afterwards: the same steps are offered there."""
+    for score, tactic in _by_variable(view):
+        yield score - _UNFOLD_FIRST * view.outline.unfolds, tactic
+
+
+def exhaustive(view: View) -> Scored:
+    """Split all that blocks a definition, and simplify. This is how most inductive steps end."""
+    blocking = [v for v in view.variables if _splittable(v) and v.blocks_target + v.blocks_facts]
+    names = [v.name for v in sorted(blocking, key=lambda v: -v.blocks_target)][:3]
+    own = view.own_definitions
+    if own and names and not any(v.hidden for v in blocking):
+        splits = "".join(f"cases {name} <;> " for name in names)
+        score = -0.5 if view.inductions else -1.2
+        yield score, f"{splits}simp_all{listing(own)}"
+        yield score - 1.3, f"{splits}grind{listing(own)}"
+
+
+def recurrences(view: View) -> Scored:
+    """Powers and sequences that hypotheses define unfold at a successor, as definitions do."""
+    exponents = {word for power in view.outline.powers for word in power.exponent.split()}
+    defined = any(fact.type.binders and "+ 1)" in fact.type.text for fact in view.facts)
     for variable in view.variables:
-        if not variable.constructors or not view.matters(variable):
-            continue
-        if variable.type.head in _OPAQUE or variable.type.head.startswith(("UInt", "Int")):
+        wanted = variable.name in exponents or defined
+        if variable.type.head == "Nat" and variable.in_target and wanted and not view.inductions:
+            yield -1.3, f"induction {variable.name} <;> grind"
+
+
+def _splittable(variable: Local) -> bool:
+    head = variable.type.head
+    return (
+        bool(variable.constructors) and head not in _OPAQUE and not head.startswith(("UInt", "Int"))
+    )
+
+
+def _by_variable(view: View) -> Scored:
+    for variable in view.variables:
+        if not _splittable(variable) or not view.matters(variable):
             continue
         blocks = min(variable.blocks_target + 0.5 * variable.blocks_facts, 2)
         if not any(field.recursive for found in variable.constructors for field in found.fields):
             yield -1.4 + 0.3 * blocks, _alternatives(view, variable, "cases")
             continue
-        yield (-1.5 + 0.2 * blocks if blocks else -3.0), _alternatives(view, variable, "cases")
+        score = -1.5 + 0.2 * blocks - 0.6 * (not view.inductions) if blocks else -3.0
+        yield score, _alternatives(view, variable, "cases")
         score = (-1.4 + 0.2 * blocks if blocks else -2.3) - _NESTING_PENALTY * view.inductions
         others = [
             other.name

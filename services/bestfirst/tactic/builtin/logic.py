@@ -67,7 +67,12 @@ def _eliminations(view: View, fact: Local) -> Scored:
         score = -0.7 if head == "Exists" else -1.8
         yield score, f"obtain ⟨{', '.join(view.fresh(['k', name], name))}⟩ := {name}"
     elif head == "Or":
-        yield -0.9, f"rcases {name} with {name} | {name}"
+        if (cases := fact.type.text.count(" ∨ ") + 1) > 2:  # more than `grind` will split
+            values = any(fact.type.text.startswith(f"{v.name} = ") for v in view.variables)
+            yield -0.9, f"rcases {name} with {' | '.join([name] * cases)}"
+            if values:
+                yield -0.01, f"rcases {name} with {' | '.join(['rfl'] * cases)}"
+        yield -0.9 - (cases > 2), f"rcases {name} with {name} | {name}"
     elif fact.constructors and head not in (
         "Eq",
         "Iff",

@@ -16,7 +16,9 @@ _RULES = (
     logic.introductions,
     logic.hypotheses,
     induction.structural,
+    induction.exhaustive,
     induction.functional,
+    induction.recurrences,
     arithmetic.enumeration,
     arithmetic.remainders,
     arithmetic.casts,
@@ -34,7 +36,12 @@ class BuiltinPolicy:
         scores = score_tactics(outline, query.premises) if outline else {}
         noise = random.Random(query.seed)
         candidates = [
-            Candidate(tactic, score * noise.lognormvariate(0, query.temperature), NAME)
+            Candidate(
+                tactic,
+                score * noise.lognormvariate(0, query.temperature),
+                NAME,
+                "+kernel" in tactic,
+            )
             for tactic, score in scores.items()
             if tactic.startswith(query.prefix)
         ]

@@ -104,4 +104,4 @@ def editor_routes(suggester: Suggester) -> APIRouter:
 
 def _blank(request: Request) -> Source:
     """Editors cannot add a field to their bodies, but they use their endpoint's URL as it is."""
-    return Source("", request.query_params.get("environment"))
+    return Source("", request.query_params.get("environment"), urgent=True)

@@ -76,12 +76,24 @@ def Worker.keep (worker : Worker) (parent : UInt64) (tactic : String) (state : P
     worker.states.insert (childKey parent tactic (if split then index else none)) { state with goals }
     return { state with goals }
 
+/-- Lean makes the equations of a definition on demand, in each state that lacks them. -/
+def withEquations (root : ProofState) : MetaM ProofState := do
+  let terms ← (← visibleLocals).mapM (instantiateMVars ·.type)
+  let env ← getEnv
+  for name in (← definitionsIn (terms.push (← instantiateMVars (← root.goals.head!.getType)))).filter (isOwn env) do
+    discard (Meta.getEqnsFor? name)
+  return { ← root.advance root.goals with scope := { root.scope with env := ← getEnv } }
+
 /-- The state that a request names. Each replayed step is announced, to restart its owner's clock. -/
 def Worker.state (worker : Worker) (request : Request) : IO (UInt64 × ProofState) := do
-  let some root := (← worker.document request).roots[← request.get Nat "goal"]?
+  let some (rootKey, root) := (← worker.document request).roots[← request.get Nat "goal"]?
     | throw <| .userError "unknown goal"
   let limits : Limits := { heartbeats := 0, cancel := request.cancel }
-  (← request.get (Array (String × Option Nat)) "path").foldlM (init := root)
+  let root ← (← worker.states.find? rootKey).getDM do
+    let ready := (← root.run limits (withEquations root)).toOption.getD root
+    worker.states.insert rootKey ready
+    pure ready
+  (← request.get (Array (String × Option Nat)) "path").foldlM (init := (rootKey, root))
     fun (parent, state) (tactic, part) => do
       let key := childKey parent tactic part
       if let some known ← worker.states.find? key then

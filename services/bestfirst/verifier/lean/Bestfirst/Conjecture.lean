@@ -33,14 +33,41 @@ private partial def size (e : Expr) : MetaM Nat := do
   (params.zip e.getAppArgs).foldlM (init := 1) fun total (param, arg) =>
     if param.isExplicit then (total + ·) <$> size arg else pure total
 
-/-- Whether unfolding and the lemmas at hand prove it, which would make it a wasted step. -/
-private def follows (statement : Expr) (lemmas : Array Expr) (definitions : Array Name) : MetaM Bool :=
+/-- What unfolding and the lemmas at hand leave of it. If that is `True`, it is a wasted step. -/
+private def simplified (statement : Expr) (lemmas : Array Expr) (definitions : Array Name) : MetaM Expr :=
   withoutModifyingMCtx <| withLocalDeclsDND (lemmas.map (`h, ·)) fun assumed => do
     let mut rules ← definitions.foldlM (·.addDeclToUnfold ·) ({} : SimpTheorems)
     for fact in assumed do
       rules ← rules.add (.fvar fact.fvarId!) #[] fact
     let context ← Simp.mkContext { contextual := true, maxSteps := 300 } #[rules, ← getSimpTheorems]
-    tryCatchRuntimeEx (return (← simp statement context #[← Simp.getSimprocs]).1.expr.isTrue) fun _ => pure false
+    tryCatchRuntimeEx (do instantiateMVars (← simp statement context #[← Simp.getSimprocs]).1.expr)
+      fun _ => pure statement
+
+/-- An equation as a rewrite rule, with its larger side first. `none` if neither way is one. -/
+private def oriented (claim : Claim) : MetaM (Option Claim) := do
+  let some (_, left, right) := claim.conclusion.eq? | return claim
+  let bound (side : Expr) := (collectFVars (claim.hypotheses.foldl collectFVars {}) side).fvarSet
+  let rewrites (source result : Expr) : MetaM Bool := do
+    return !source.isFVar && !source.isIte && !(← isConstructorApp source) && !result.hasAnyFVar (!(bound source).contains ·)
+  -- `f (g x) = g x` is at best a special case of `f y = y`.
+  if (left.isApp && left.hasFVar && left.occurs right) || (right.isApp && right.hasFVar && right.occurs left) then return none
+  let (forwards, backwards) := (← rewrites left right, ← rewrites right left)
+  if backwards && (!forwards || (← size right) > (← size left) + 2) then
+    return some { claim with conclusion := ← mkEq right left }
+  return if forwards || (left.isFVar && right.isFVar) then claim else none
+
+/-- Whether it is the theorem itself, or a special case of it, and so no easier. -/
+private def restates (scope : Scope) (statement : Expr) : MetaM Bool :=
+  withoutModifyingMCtx <| forallTelescope statement fun _ conclusion => do
+    let (args, _, goal) ← forallMetaTelescope scope.statement
+    let flipped ← conclusion.eq?.mapM fun (_, left, right) => mkEq right left
+    withReducible <| pure (!(← args.anyM (isProof ·))) <&&> (conclusion :: flipped.toList).anyM (isDefEq goal ·)
+
+/-- Printing can drop a type that nothing else determines, as in `f [] = []`. -/
+private def readsBack (text : String) : MetaM Bool := do
+  let read : TermElabM Bool := Term.withoutErrToSorry do
+    return !(← Term.elabTermAndSynthesize (← parseAll (Parser.termParser).fn text) none).hasExprMVar
+  return (← withoutModifyingState (observing? read.run')).getD false
 
 def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) : MetaM Json := do
   let env ← getEnv
@@ -53,14 +80,22 @@ def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) : MetaM Json :=
   let known ← (← (← visibleLocals).filterM isLemma).mapM (instantiateMVars ·.type)
   let (found, laws) := (← IO.mkRef (#[] : Array Json), ← IO.mkRef known)
   let offer (kind : String) (claim : Claim) : LabM Bool := do
+    let some claim ← oriented claim | return false
     let statement ← quantify scope claim.toExpr
-    let branches := (statement.find? (isMatcherAppCore env)).isSome
-    if branches || statement.hasExprMVar || !statement.isForall then return false
-    if (← laws.get).contains statement || (← follows statement (← laws.get) own) then return false
+    let branches (e : Expr) := (e.find? (isMatcherAppCore env)).isSome
+    if branches statement || statement.hasExprMVar || !statement.isForall then return false
+    if (← laws.get).contains statement || (← restates scope statement) then return false
+    -- What still unfolds cleanly is offered again, unfolded, by a goal further down.
+    let normal ← simplified statement (← laws.get) own
+    if normal.isTrue || (kind == "generalization" && !branches normal && normal != statement &&
+        normal.getForallBody.getAppFn == statement.getForallBody.getAppFn && (← unfolds claim.conclusion own)) then
+      return false
     if kind == "equation" then laws.modify (·.push statement)
     let words := (← claim.conclusion.getUsedConstants.filterM (isUnfoldable ·)).map (·.getString!)
     let typed (options : Options) := pp.coercions.types.set (pp.funBinderTypes.set options true) true
-    let text ← withOptions typed (print statement)
+    let mut text ← withOptions typed (print statement)
+    unless ← readsBack text do
+      text ← withOptions (pp.analyze.set · true) (print statement)
     let row := json% { kind: $kind, statement: $text, size: $(← size claim.toExpr), words: $words }
     found.modify (·.push row)
     return true

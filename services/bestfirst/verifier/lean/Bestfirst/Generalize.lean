@@ -93,17 +93,18 @@ private def apart (claim : Claim) (k : Claim → LabM α) : LabM α := do
     if let some result := found then return result
   k claim
 
-/-- Replace subterms by variables, the largest first. `k` runs where those variables exist. -/
+/-- Replace subterms by variables: repeated ones first, and larger ones first. `k` runs where those variables exist. -/
 private partial def abstractTerms (claim : Claim) (tried : Array Expr) (k : Claim → LabM α) : LabM α := do
   let whole := claim.toExpr
   let terms := ((claim.hypotheses.push claim.conclusion).flatMap applications).filter fun term =>
     term.hasFVar && !tried.contains term
   let mut tried := tried
-  for term in terms.insertionSort (·.sizeWithoutSharing > ·.sizeWithoutSharing) do
+  let rank (term : Expr) := (if occurrences term whole > 1 then 10000 else 0) + term.sizeWithoutSharing
+  for term in terms.insertionSort (rank · > rank ·) do
     if tried.contains term || tried.size > 40 then continue
     tried := tried.push term
     let type ← inferType term
-    unless ← isDataType type do continue
+    unless !type.isConstOf ``Bool && (← isDataType type) do continue
     let result ← withLocalDeclD `x type fun x => do
       let wider := claim.map (·.replace fun e => if e == term then x else none)
       unless wider.toExpr != whole && (← isTypeCorrect wider.toExpr) && (← plausible wider.toExpr) do
@@ -128,6 +129,12 @@ def generalizations (goal : MVarId) (k : Claim → LabM Unit) : LabM Unit := do
       let holdsAlone ← plausible alone.toExpr
       if holdsAlone then
         abstractTerms alone #[] (apart · k)
+      if variant == target then
+        for fact in ground do
+          let assuming : Claim := { hypotheses := #[fact], conclusion }
+          let related := (applications fact).any fun term => term.hasFVar && term.occurs conclusion
+          if ground.size > 1 && related && (← plausible assuming.toExpr) then
+            abstractTerms assuming #[] k
       let assuming : Claim := { hypotheses := ground.reverse, conclusion }
       if variant == target && !ground.isEmpty && (← plausible assuming.toExpr) then
         abstractTerms assuming #[] fun claim => do abstractTerms (← dropHypotheses claim) #[] k

@@ -46,15 +46,16 @@ private partial def blockers (pattern actual : Expr) : MetaM (Option (Array FVar
   let nested ← (fields.zip values).mapM fun (field, value) => blockers field value
   return (nested.mapM id).map (·.flatten)
 
-/-- The variables that keep an application from unfolding. -/
-private def blockedOn (call : Expr) : MetaM (Array FVarId) := do
+/-- For each equation of its function that could apply to a call, the variables that keep it from it. -/
+private def obstacles (call : Expr) : MetaM (Array (Array FVarId)) := do
   let equations := (← getEqnsFor? call.getAppFn.constName!).getD #[]
-  let found ← equations.mapM fun equation => do
-    forallTelescope (← getConstInfo equation).type fun _ body => do
-      let some (_, left, _) := body.eq? | return #[]
-      let each ← (left.getAppArgs.zip call.getAppArgs).mapM fun (p, a) => blockers p a
-      return ((each.mapM id).map (·.flatten)).getD #[]
-  return found.flatten.toList.eraseDups.toArray
+  equations.filterMapM fun equation => do
+    let some (_, left, _) := (← getConstInfo equation).type.getForallBody.eq? | return none
+    let each ← (left.getAppArgs.zip call.getAppArgs).mapM fun (p, a) => blockers p a
+    return (each.mapM id).map (·.flatten)
+
+private def blockedOn (call : Expr) : MetaM (Array FVarId) :=
+  return (← obstacles call).flatten.toList.eraseDups.toArray
 
 /-- Every full application in a term (if `closed`, that has no bound variable), outermost first. -/
 partial def applications (e : Expr) (closed := true) : Array Expr :=
@@ -70,6 +71,19 @@ where
     | .letE _ _ value body _ => go value; go body
     | .mdata _ e | .proj _ _ e => go e
     | _ => pure ()
+
+/-- Whether one of these recursive definitions is called with the constructors that it matches on. -/
+def unfolds (e : Expr) (definitions : Array Name) : MetaM Bool :=
+  (applications e).anyM fun call => do
+    let some name := call.getAppFn.constName?.filter definitions.contains | return false
+    let candidates ← obstacles call
+    return candidates == #[#[]] && ((← getEqnsFor? name).getD #[]).size > 1
+
+/-- The variables that a `match` is waiting for. -/
+private def discriminants (e : Expr) : MetaM (Array FVarId) :=
+  (applications e).flatMapM fun call => do
+    let some matcher ← matchMatcherApp? call | return #[]
+    return matcher.discrs.filterMap (·.fvarId?)
 
 def visibleLocals : MetaM (Array LocalDecl) :=
   return ((← getLCtx).decls.toArray.filterMap id).filter (!·.isImplementationDetail)
@@ -171,7 +185,7 @@ private def products (facts : Array Expr) : MetaM (Array Json) :=
     if (factors e).countP (·.hasFVar) < 2 then return none
     let value := (applications fact).findSome? fun equation => do
       let (_, left, right) ← equation.eq?
-      if left == e then right.nat? else if right == e then left.nat? else none
+      (if left == e then right.nat? else if right == e then left.nat? else none).filter (· < 10 ^ 9)
     return some (json% { text: $(← print e), factors: $(← (factors e).mapM print), value: $value,
                          carrier: $(← headOf type) })
 
@@ -184,12 +198,12 @@ def outline (goal : MVarId) (tactics : Array String) : MetaM Json := do
   let tied := (← tiedLocals target).map (·.fvarId)
   let facts ← decls.filterMapM fun decl => do
     -- What is said about other variables matters only as a contradiction.
-    let counts := tied.contains decl.fvarId || !target.hasFVar || !(← isLemma decl)
+    let counts := !(← isLemma decl) || !target.hasFVar && !target.isForall
     if counts && (← isProp decl.type) then some <$> instantiateMVars decl.type else pure none
   let definitions ← definitionsIn (#[target] ++ facts)
   let callsIn (e : Expr) := (applications e).filter (·.getAppFn.constName?.any definitions.contains)
-  let blockTarget ← (callsIn target).flatMapM blockedOn
-  let blockFacts ← (facts.flatMap callsIn).flatMapM blockedOn
+  let blockTarget := (← (callsIn target).flatMapM blockedOn) ++ (← discriminants target)
+  let blockFacts := (← (facts.flatMap callsIn).flatMapM blockedOn) ++ (← facts.flatMapM discriminants)
   let context ← decls.mapM fun decl => do
     let type ← instantiateMVars decl.type
     let kind ← if (← isClass? type).isSome then pure "instance" else if ← isProp type then pure "proof"
@@ -218,6 +232,7 @@ def outline (goal : MVarId) (tactics : Array String) : MetaM Json := do
   return json% {
     locals: $context, target: $(← statement target), constructors: $(← constructorsOf target),
     definitions: $described, calls: $(calls.take 8), numerals: $(numerals.toList.eraseDups),
+    unfolds: $(← unfolds target (definitions.filter (isOwn env))),
     powers: $(← powers all), products: $(← products facts),
     moduli: $(moduli.toList.eraseDups), tactics: $(tactics.filter (hasTactic env)) }
 

@@ -1,6 +1,6 @@
 import Bestfirst.State
 
-/-! Reads the statement of a `have`, and leaves out whatever follows it. -/
+/-! Reads the statement of a `have`, apart from whatever follows it. -/
 
 open Lean Parser
 
@@ -14,7 +14,8 @@ def readStep (text : String) : CoreM Json := do
   | .error message => return json% { error: $message }
   | .ok (stx, _) =>
     let start := (stx[1].getTailPos? <|> stx[0].getTailPos?).getD 0
+    let stop := stx.getTailPos?.getD 0
     return json% { name: $(stx[1].getOptional?.map (·.getId.toString)),
-                   signature: $(trim (slice text start (stx.getTailPos?.getD 0))) }
+                   signature: $(trim (slice text start stop)), rest: $(sliceFrom text stop) }
 
 end Bestfirst

@@ -25,8 +25,8 @@ private partial def Formula.of (p : Expr) : MetaM Formula := do
   | Ne _ a b => return .not (← of (← mkEq a b))
   | Eq type a b => if type.isProp then of (mkIff a b) else return .equal a b
   | _ =>
-    if p.isArrow && (← isProp p.bindingDomain!) then
-      return .implies (← of p.bindingDomain!) (← of p.bindingBody!)
+    if p.isArrow then
+      if ← isProp p.bindingDomain! then return .implies (← of p.bindingDomain!) (← of p.bindingBody!)
     if let .some found ← trySynthInstance (mkApp (.const ``Decidable []) p) then return .decided found
     match ← unfoldDefinition? p with
     | some unfolded => of unfolded.headBeta

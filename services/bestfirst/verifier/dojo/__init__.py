@@ -1,0 +1,1 @@
+"""Theorems of listed repositories, whose tactics run in LeanDojo."""

@@ -1,0 +1,43 @@
+"""Clones and traces a repository that the operator lists, once for each commit."""
+
+import hashlib
+import shutil
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from rich.console import Console
+
+from bestfirst.core import conda
+from bestfirst.core.errors import SetupError
+from bestfirst.core.settings import Settings
+from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.project import in_project, with_libraries
+from bestfirst.verifier.sandbox import Sandbox
+from bestfirst.verifier.toolchain import ensure_programs, project_toolchain, run
+
+_TRACER = Path(__file__).with_name("tracer.py")
+
+
+def traced_environment(url: str, commit: str, settings: Settings, console: Console) -> Environment:
+    if find_spec("lean_dojo") is None:
+        raise SetupError("`repositories` needs the extra: pip install '.[dojo]'")
+    identity = hashlib.sha256(_TRACER.read_bytes() + url.encode()).hexdigest()[:16]
+    folder = settings.cache_dir / "dojo" / f"{commit}-{identity}"
+    clone, traced = folder / "clone/repository", folder / "repository"
+
+    def trace() -> None:
+        console.print(f"Tracing {url} at {commit} with LeanDojo, once. It builds the project.")
+        run(["git", "clone", "--no-checkout", "--", url, clone])
+        run(["git", "checkout", "-B", "traced", commit], clone)
+        variables = project_toolchain(clone, settings, console).variables
+        run([sys.executable, "-I", _TRACER, clone], folder, variables)
+        shutil.rmtree(clone.parent)
+
+    conda.make_once(folder, console, trace)
+    toolchain = project_toolchain(traced, settings, console)
+    bare = Environment(toolchain, None, Sandbox.probe(toolchain.prefix), traced=traced)
+    if not toolchain.supported:
+        return with_libraries(bare, traced)
+    return in_project(replace(bare, programs=ensure_programs(toolchain, settings, console)), traced)

@@ -1,0 +1,85 @@
+"""Sets up the environments that a service offers, and notices when one is built again."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+
+from rich.console import Console
+
+from bestfirst.core.errors import BadRequestError, SetupError
+from bestfirst.core.settings import Settings
+from bestfirst.core.verifier import Source
+from bestfirst.verifier.dojo.repositories import traced_environment
+from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.project import in_project, is_project
+from bestfirst.verifier.sandbox import Sandbox
+from bestfirst.verifier.toolchain import ensure_programs, ensure_toolchain, project_toolchain
+
+# None is the service's own, and a pair is a repository at a commit.
+Key = str | tuple[str, str] | None
+
+
+class Environments:
+    def __init__(self, default: Environment, others: Mapping[Key, Environment] = {}) -> None:
+        self._all: dict[Key, Environment] = {None: default, **others}
+
+    @property
+    def default(self) -> Environment:
+        return self._all[None]
+
+    def of(self, source: Source) -> Environment:
+        if found := self._all.get(_key(source)):
+            return found
+        if source.theorem:
+            raise BadRequestError("That repository and commit are not listed (repositories).")
+        raise BadRequestError(f"There is no environment named `{source.environment}`.")
+
+    async def refresh(self, source: Source) -> Environment | None:
+        """Returns the environment that has gone out of date, if the source's has."""
+        old = self.of(source)
+        if not old.lean_path or old.traced:
+            return None
+        new = self._all[_key(source)] = await asyncio.to_thread(old.as_built_now)
+        return old if new != old else None
+
+
+def _key(source: Source) -> Key:
+    theorem = source.theorem
+    return (_address(theorem.url), theorem.commit) if theorem else source.environment
+
+
+def _address(url: str) -> str:
+    return url.rstrip("/").removesuffix(".git")
+
+
+def prepare_environments(settings: Settings, console: Console) -> Environments:
+    """Installs, builds and traces whatever they lack."""
+    others: dict[Key, Environment] = {
+        name: prepare_environment(settings, console, named.project, named.header)
+        for name, named in settings.environments.items()
+    }
+    for repository in settings.repositories:
+        for commit in repository.commits:
+            traced = traced_environment(repository.url, commit, settings, console)
+            others[_address(repository.url), commit] = traced
+    default = prepare_environment(settings, console, settings.project, settings.header)
+    return Environments(default, others)
+
+
+def prepare_environment(
+    settings: Settings,
+    console: Console,
+    project: Path | None = None,
+    header: str = "",
+    file: Path | None = None,
+) -> Environment:
+    if project and not is_project(project):
+        raise SetupError(f"{project} is no Lake project: it has no lakefile.")
+    toolchain = (
+        project_toolchain(project, settings, console)
+        if project
+        else ensure_toolchain(settings, console)
+    )
+    programs = ensure_programs(toolchain, settings, console)
+    bare = Environment(toolchain, programs, Sandbox.probe(toolchain.prefix), header)
+    return in_project(bare, project.resolve(), file) if project else bare

@@ -1,0 +1,125 @@
+"""Runs tactics and questions on states, and survives the deaths of the processes that do it."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bestfirst.core.errors import UnavailableError
+from bestfirst.core.settings import Settings
+from bestfirst.core.verifier import Outcome, RunOptions, Source, State, Step
+from bestfirst.verifier.document import BOM
+from bestfirst.verifier.pool import Imports, Pool, Worker
+from bestfirst.verifier.process import DiedError, OutOfMemoryError, OverdueError, RefusedError
+
+log = logging.getLogger(__name__)
+
+# A step that once ran within its limit gets this much more when it is replayed under load.
+_REPLAY_SLACK = 3
+# Heartbeats are the main limit. A clock tighter than this misfires on a busy machine.
+_LEAST_TIME_SHARE = 0.3
+_OVERDUE = "The tactic ran out of time (tactic_seconds)."
+
+
+@dataclass(frozen=True)
+class Stepper:
+    _pool: Pool
+    _settings: Settings
+    _imports: Imports
+
+    async def run(self, state: State, tactics: Sequence[str], options: RunOptions) -> list[Step]:
+        steps: list[Step] = []
+        deaths = 0
+
+        def finished() -> bool:
+            closed = bool(steps) and steps[-1].outcome is Outcome.CLOSED
+            return len(steps) == len(tactics) or (closed and options.until_closed)
+
+        while not finished():
+            before = len(steps)
+            failure = await self._stream(state, tactics[before:], options, steps)
+            if failure is None or finished():
+                break
+            # A process can be killed from outside, so a tactic is blamed at its second death only.
+            deaths = 1 if len(steps) > before else deaths + 1
+            if isinstance(failure, OverdueError):
+                steps.append(Step(Outcome.TIMEOUT, tactics[len(steps)], error=_OVERDUE))
+            elif isinstance(failure, OutOfMemoryError) or deaths > 1:
+                steps.append(Step(Outcome.CRASH, tactics[len(steps)], error=str(failure)))
+            else:
+                continue
+            deaths = 0
+        return steps
+
+    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+        request = {**arguments, "op": question, "heartbeats": self._settings.tactic_heartbeats}
+        seconds = self._settings.tactic_seconds * _REPLAY_SLACK
+        for _ in range(2):
+            try:
+                return await self._send(state, request, lambda _item, _worker: seconds)
+            except (OverdueError, OutOfMemoryError, RefusedError) as error:
+                log.debug("No answer to %s: %s", question, error)
+                break
+            except DiedError:
+                continue
+        return None
+
+    async def load(self, worker: Worker, source: Source) -> Any:
+        text = source.text.removeprefix(BOM)
+        request = {"op": "open", "file": source.digest, "text": text, "async": False}
+        reply = await worker.process.call(request, self._settings.load_seconds)
+        worker.remember(source.digest)
+        return reply
+
+    async def _send(
+        self, state: State, request: dict[str, Any], on_item: Callable[[Any, Worker], float]
+    ) -> Any:
+        """Send a request about a state, opening the file first in a worker that lacks it."""
+        source = state.source
+        request = {**request, "file": source.digest, "goal": state.goal, "path": state.path}
+        seconds = self._settings.tactic_seconds * _REPLAY_SLACK
+        async with self._pool.lease(
+            self._imports, state, source.digest, urgent=source.urgent
+        ) as worker:
+            worker.remember(state)
+            try:
+                return await worker.process.call(request, seconds, lambda i: on_item(i, worker))
+            except RefusedError as error:
+                if str(error) != "unknown file":
+                    raise
+            await self.load(worker, source)
+            return await worker.process.call(request, seconds, lambda i: on_item(i, worker))
+
+    async def _stream(
+        self, state: State, tactics: Sequence[str], options: RunOptions, steps: list[Step]
+    ) -> UnavailableError | None:
+        """Append each result as it comes. Returns what stopped the next tactic, if anything did."""
+        settings, first = self._settings, len(steps)
+        started = False
+
+        def on_item(item: Any, worker: Worker) -> float:
+            nonlocal started
+            if item == "replayed":
+                return settings.tactic_seconds * _REPLAY_SLACK
+            if started:
+                written = item.get("tactic", tactics[len(steps) - first])
+                goals = item.get("goals", ())
+                steps.append(Step(Outcome(item["outcome"]), written, goals, item.get("error")))
+                for part in range(len(goals)):
+                    worker.remember(state.after(written, part if options.split else None))
+            started = True
+            return settings.tactic_seconds * max(options.effort, _LEAST_TIME_SHARE)
+
+        request = {"op": "run", "tactics": tactics, **vars(options)}
+        request["heartbeats"] = max(1, int(settings.tactic_heartbeats * options.effort))
+        for last_try in (False, False, True):
+            try:
+                await self._send(state, request, on_item)
+            except (DiedError, OverdueError) as error:
+                if started:
+                    return error
+                if last_try:
+                    raise
+            else:
+                break
+        return None

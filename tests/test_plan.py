@@ -1,0 +1,244 @@
+"""The plan loop on real Lean, with a loopback server that plays a reasoning model."""
+
+import asyncio
+import json
+from contextlib import aclosing, asynccontextmanager
+from types import SimpleNamespace
+
+import pytest
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from bestfirst.core.cache import MemoryCache
+from bestfirst.core.jobs import ProveRequest
+from bestfirst.core.settings import Settings
+from bestfirst.planner.model import ModelPlanner
+from bestfirst.search.job import JobWork, Services
+from bestfirst.tactic.builtin.policy import BuiltinPolicy
+from standin import error, serving
+from support import lean_complaints
+
+KEY = "sk-never-shown"
+DEFINITIONS = """\
+def onto : List Nat → List Nat → List Nat
+  | [], acc => acc
+  | x :: xs, acc => onto xs (x :: acc)
+"""
+TWICE = DEFINITIONS + "theorem twice (xs : List Nat) : onto (onto xs []) [] = xs := by sorry\n"
+GENERAL = "have general : ∀ as bs : List Nat, onto (onto as bs) [] = onto bs as"
+TOO_HARD = "have hard : ∀ as : List Nat, onto (onto (onto as []) []) [] = onto as []"
+
+
+def fenced(*steps):
+    return "Generalise the accumulator.\n```lean\n" + "\n".join(steps) + "\n```\nThat is all."
+
+
+class Reasoner:
+    """Gives its replies in turn, and then empty ones."""
+
+    def __init__(self, *replies):
+        self.replies, self.requests, self.url = list(replies), [], None
+        self.app = Starlette(routes=[Route("/{path:path}", self._answer, methods=["POST"])])
+
+    async def _answer(self, request):
+        body = await request.json()
+        self.requests.append(SimpleNamespace(url=request.url, headers=request.headers, body=body))
+        reply = self.replies.pop(0) if self.replies else ""
+        if not isinstance(reply, str):
+            return reply
+        message = {"role": "assistant", "content": reply}
+        return JSONResponse({"choices": [{"message": message}], "usage": {"total_tokens": 100}})
+
+    @property
+    def prompts(self):
+        return [request.body["messages"][0]["content"] for request in self.requests]
+
+
+class Watched(BuiltinPolicy):
+    """Knows no library lemmas, and notes each goal that is expanded."""
+
+    def __init__(self):
+        self.goals = []
+
+    async def propose(self, query):
+        if query.premises is None:
+            self.goals.append(query.goal)
+            return await super().propose(query)
+        return SimpleNamespace(candidates=[], model_calls=0, tokens=0, warning=None)
+
+
+@asynccontextmanager
+async def planner_at(url, **settings):
+    settings = Settings(planner_url=url, planner_model="thinker", planner_api_key=KEY, **settings)
+    async with aclosing(ModelPlanner(settings)) as planner:
+        yield settings, planner
+
+
+async def work_on(verifier, settings, planners, source=TWICE, policy=None, **fields):
+    services = Services(settings, None, verifier, policy or Watched(), planners, MemoryCache(60))
+    defaults = {"planner": "always", "budget": {"seconds": 40, "step_seconds": 3}}
+    work = JobWork(
+        services, ProveRequest(source=source, search={"reuse": False}, **defaults | fields)
+    )
+    return await work.run(), work.report
+
+
+async def planned(verifier, reasoner, settings=None, **fields):
+    async with serving(reasoner), planner_at(reasoner.url, **settings or {}) as (settings, planner):
+        return await work_on(verifier, settings, [planner], **fields)
+
+
+def statuses(report):
+    return [step.status for step in report.holes[0].plan]
+
+
+async def test_a_plan_proves_what_plain_search_misses(verifier, environment):
+    status, _ = await work_on(verifier, Settings(), [], planner="off", budget={"seconds": 4})
+    assert status == "not_proved"
+    reasoner = Reasoner(fenced("have idle : ∀ n : Nat, n + 0 = n := by simp", GENERAL))
+    status, report = await planned(verifier, reasoner)
+    assert status == "proved"
+    assert lean_complaints(environment, report.result) == []
+    assert [(s.status, s.used) for s in report.holes[0].plan] == [
+        ("proven", False),
+        ("proven", True),
+    ]
+    assert "idle" not in report.result
+    assert (report.usage.planner_calls, report.usage.planner_tokens) == (1, 100)
+    assert "Lean 4." in reasoner.prompts[0]
+    assert "Mathlib is not available" in reasoner.prompts[0]
+    assert set(reasoner.requests[0].body) == {"model", "messages"}
+
+
+@pytest.mark.parametrize(
+    ("step", "status", "told"),
+    [
+        ("have bad : onto xs 3 = xs", "rejected", "OfNat"),
+        ("have bad : onto xs [ = xs", "rejected", "expected"),
+        ("have bad : ∀ as, onto as [] = as", "false", "as = [0"),
+        (TOO_HARD, "stuck", "The prover was left with"),
+    ],
+)
+async def test_a_setback_leads_to_a_new_plan_and_a_proof(verifier, step, status, told):
+    reasoner = Reasoner(fenced(step), fenced(GENERAL))
+    outcome, report = await planned(verifier, reasoner)
+    assert (outcome, statuses(report)) == ("proved", [status, "proven"])
+    assert step in reasoner.prompts[1]
+    assert told in reasoner.prompts[1]
+
+
+async def test_a_stuck_main_goal_is_planned_again_and_no_proven_step_is_searched_twice(verifier):
+    first = "have small : ∀ k : Nat, onto [k] [] = [k]"
+    reasoner, policy = Reasoner(fenced(first), fenced(first, GENERAL)), Watched()
+    async with serving(reasoner), planner_at(reasoner.url) as (settings, planner):
+        settings = settings.model_copy(update={"workers": 1})
+        status, report = await work_on(verifier, settings, [planner], policy=policy)
+    assert (status, statuses(report)) == ("proved", ["proven", "proven"])
+    assert "The main goal." in reasoner.prompts[1]
+    assert sum(goal.endswith("⊢ ∀ (k : Nat), onto [k] [] = [k]") for goal in policy.goals) == 1
+
+
+async def test_the_first_proof_stops_the_other_agents(verifier):
+    class OneLucky(Watched):
+        waiting = stopped = 0
+
+        async def propose(self, query):
+            if query.goal.endswith("⊢ ∀ (k : Nat), k + 0 = k") and query.premises is None:
+                self.waiting += 1
+                try:
+                    await asyncio.sleep(0.2 if self.waiting == 1 else 3600)
+                except asyncio.CancelledError:
+                    self.stopped += 1
+                    raise
+            elif "easy" in query.goal:
+                assert self.stopped == 3
+            return await super().propose(query)
+
+    policy, plan = OneLucky(), ["have easy : ∀ k : Nat, k + 0 = k", GENERAL]
+    status, _ = await work_on(verifier, Settings(workers=4), [], policy=policy, plan=plan)
+    assert (status, policy.waiting, policy.stopped) == ("proved", 4, 3)
+
+
+async def test_a_429_and_an_empty_reply_lose_nothing(verifier):
+    busy = error(429, "Slow down", **{"retry-after-ms": "10"})
+    status, report = await planned(verifier, Reasoner(busy, busy, "", fenced(GENERAL)))
+    assert (status, report.warnings, report.usage.planner_calls) == ("proved", [], 2)
+
+
+async def test_a_planner_that_dies_leaves_the_proven_steps(verifier, environment, caplog):
+    caplog.set_level("DEBUG")
+    step = "have small : ∀ k : Nat, onto [k] [] = [k]"
+    reasoner = Reasoner(fenced(step), error(401, f"Incorrect API key: {KEY}"))
+    budget = {"seconds": 5, "step_seconds": 1.5}
+    status, report = await planned(verifier, reasoner, budget=budget)
+    assert (status, statuses(report)) == ("not_proved", ["proven"])
+    assert "went on without the planner" in report.warnings[0]
+    assert KEY not in report.model_dump_json() + caplog.text
+    partial = report.holes[0].partial_proof
+    assert partial.startswith(step)
+    block = partial.replace("\n", "\n  ")
+    (complaint,) = lean_complaints(environment, TWICE.replace(" sorry", f"\n  {block}"))
+    assert "sorry" in complaint
+
+
+async def test_the_search_goes_on_when_the_planner_is_down(verifier):
+    async with serving(Reasoner()) as gone:
+        pass
+    source = DEFINITIONS + "theorem t (xs ys) : ys.length ≤ (onto xs ys).length := by sorry"
+    async with planner_at(gone.url, planner_retries=0) as (settings, planner):
+        status, report = await work_on(verifier, settings, [planner], source)
+    assert status == "proved"
+    assert "went on without the planner" in report.warnings[0]
+
+
+async def test_tokens_are_capped_and_an_empty_account_is_not_retried(verifier):
+    short = {"seconds": 3, "step_seconds": 0.2}
+    reasoner = Reasoner(*[fenced("have bad : 1 = 2")] * 5)
+    _, report = await planned(verifier, reasoner, {"planner_job_tokens": 150}, budget=short)
+    assert len(reasoner.requests) == 2
+    assert "planner_job_tokens" in report.warnings[0]
+    reasoner = Reasoner(JSONResponse({"error": {"code": "insufficient_quota"}}, 429))
+    await planned(verifier, reasoner, budget=short)
+    assert len(reasoner.requests) == 1
+
+
+async def test_azure_and_an_operators_prompt(verifier, tmp_path):
+    (tmp_path / "plan.txt").write_bytes("\ufeffProve:\r\n$goal".encode())
+    reasoner = Reasoner(json.dumps({"plan": [GENERAL]}))
+    settings = {"planner_azure_version": "2026-01-01", "planner_prompts": tmp_path}
+    status, _ = await planned(verifier, reasoner, settings)
+    (request,) = reasoner.requests
+    assert status == "proved"
+    assert request.url.path == "/openai/deployments/thinker/chat/completions"
+    assert (request.url.query, request.headers["api-key"]) == ("api-version=2026-01-01", KEY)
+    assert reasoner.prompts[0].startswith("Prove:\nxs : List Nat")
+
+
+@pytest.mark.parametrize(
+    ("ending", "proof"),
+    [
+        (":= by\n  intro k\n  exact Eq.refl [k]", "intro k\nexact Eq.refl [k]"),
+        (":= fun k => Eq.refl [k]", "exact fun k => Eq.refl [k]"),
+        (":= by sorry", None),
+        (":= by exact nothing", None),
+    ],
+)
+async def test_a_steps_own_proof_is_tried_first(verifier, ending, proof):
+    plan = [f"have one : ∀ k : Nat, onto [k] [] = [k] {ending}", GENERAL]
+    status, report = await work_on(verifier, Settings(), [], plan=plan)
+    found = report.holes[0].plan[0].proof
+    assert (status, statuses(report)) == ("proved", ["proven", "proven"])
+    assert found == proof or (proof is None and found not in ending)
+
+
+def test_a_users_plan_may_have_binders_and_assignments(server, environment):
+    plan = [
+        "have named : (let ys := [1]; onto ys [] = ys) := by decide",
+        "have general (as bs : List Nat) : onto (onto as bs) [] = onto bs as",
+    ]
+    job = server.prove(TWICE, planner="off", plan=plan)
+    assert job["status"] == "proved"
+    assert [step["status"] for step in job["holes"][0]["plan"]] == ["proven", "proven"]
+    assert job["holes"][0]["plan"][0]["statement"].endswith("onto ys [] = ys)")
+    assert lean_complaints(environment, job["result"]) == []

@@ -1,0 +1,94 @@
+"""Users' own Lake projects, and long files."""
+
+import json
+
+import pytest
+
+from bestfirst.core.settings import Settings
+from bestfirst.core.verifier import Source
+from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.service import LeanVerifier
+from lake_project import BASE, MAIN, build, write
+from support import bestfirst, running
+
+GOAL = "theorem t (a b : Nat) : ⟪a + b⟫ = ⟪a⟫ + ⟪b⟫ := by sorry\n"
+
+
+@pytest.fixture(scope="module")
+def project(environment, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lake")
+    write(folder / "base", BASE)
+    build(environment, write(folder / "demo", MAIN))
+    return folder / "demo"
+
+
+@pytest.fixture(scope="module")
+def served(project, tmp_path_factory):
+    listed = json.dumps({"demo": {"project": str(project), "header": "import Demo"}})
+    with running(tmp_path_factory.mktemp("data"), environments=listed) as server:
+        yield server
+
+
+def test_the_files_of_a_folder_are_proved_in_their_project(project):
+    files = {
+        "A.lean": f"import Demo\n{GOAL}",
+        "B.lean": "import Demo\n-- no sorry here\n",
+        "Typo.lean": "import Demo\ntheorem t : ⟪n⟫ = ⟪n⟫ := by sorry\n",
+    }
+    folder = write(project / "Demo/Work", files)
+    run = bestfirst("prove", folder, "--write")
+    assert "sorry" not in (folder / "A.lean").read_text(), run.stderr
+    assert run.returncode == 2  # the project's options turn autoImplicit off
+    assert b"Typo.lean:2:13: error" in run.stderr
+
+
+def test_a_named_environment_has_its_tactic_attribute_and_notation(served):
+    job = served.prove(GOAL, environment="demo")
+    assert (job["status"], job["holes"][0]["goal"][-21:]) == ("proved", "⊢ ⟪a + b⟫ = ⟪a⟫ + ⟪b⟫")
+    body = {"source": GOAL, "environment": "demo", "proof": "twice_omega"}
+    assert served.http.post("/verify", json=body).json()["valid"]
+    assert served.prove(GOAL)["status"] == "invalid"
+    assert "no environment named" in served.prove(GOAL, environment="other")["detail"]
+
+
+def test_a_rebuilt_project_retires_workers_and_stored_proofs(served, project, environment):
+    claim = "theorem t : limit = 3 := by sorry"
+    assert served.prove(claim, environment="demo")["status"] == "proved"
+    write(project, {"Demo/Twice.lean": MAIN["Demo/Twice.lean"].replace(":= 3", ":= 4")})
+    build(environment, project)
+    job = served.prove(claim, environment="demo")
+    assert (job["holes"][0]["status"], job["usage"]["cache_hits"]) == ("refuted", 0)
+
+
+@pytest.mark.parametrize(
+    ("extra", "advice"),
+    [({}, b"Run `lake build`"), ({"lean-toolchain": "leanprover/lean4:v4.99.0\r\n"}, b"elan")],
+)
+def test_a_project_that_is_not_ready_is_told_what_to_do(environment, tmp_path, extra, advice):
+    write(tmp_path, MAIN | extra | {"A.lean": f"import Demo\n{GOAL}"})
+    run = bestfirst("prove", tmp_path / "A.lean")
+    assert (run.returncode, advice in run.stderr) == (3, True), run.stderr
+
+
+async def test_an_edit_near_the_end_does_not_elaborate_the_start_again(environment):
+    verifier = LeanVerifier(Settings(workers=1), Environments(environment))
+
+    async def clock(start, number):
+        text = f"{start}#eval IO.monoNanosNow\nexample : {number} < 9 := sorry"
+        return (await verifier.open(Source(text))).diagnostics[0].message
+
+    try:
+        assert await clock("", 1) == await clock("", 2) != await clock("def a := 1\n", 2)
+    finally:
+        await verifier.close()
+
+
+def test_lemmas_come_from_the_file_and_the_library(server):
+    source = (
+        "opaque hidden : {p : Nat → Prop // ∀ n, p (n + 1) → p n} := ⟨fun _ => True, by simp⟩\n"
+        "theorem down {n} (h : hidden.1 (n + 1)) : hidden.1 n := hidden.2 n h\n"
+        "theorem a (h : hidden.1 1) : hidden.1 0 := by sorry\n"
+        "theorem b (a b : Nat) : Nat.gcd a b ∣ Nat.lcm a b := by sorry\n"
+    )
+    own, library = (hole["proof"] for hole in server.prove(source, 60, planner="off")["holes"])
+    assert ("down" in own, "Nat." in library) == (True, True)
