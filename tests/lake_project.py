@@ -44,3 +44,12 @@ def build(environment, project):
     lake = [toolchain.prefix / "bin/lake", "build"]
     done = subprocess.run(lake, cwd=project, env=toolchain.variables, capture_output=True)
     assert done.returncode == 0, done.stdout.decode() + done.stderr.decode()
+
+
+def committed(folder):
+    """The same files give the same commit in every run, so that they are traced only once."""
+    stamp = {f"GIT_{who}_DATE": "2026-01-01T00:00Z" for who in ("AUTHOR", "COMMITTER")}
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "Start"], ["rev-parse", "HEAD"]):
+        output = subprocess.run([*git, *words], env=stamp, capture_output=True, text=True).stdout
+    return output.strip()

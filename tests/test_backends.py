@@ -1,7 +1,6 @@
 """One contract for our worker and for LeanDojo's, and `theorem` requests."""
 
 import json
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -13,7 +12,7 @@ from bestfirst.core.verifier import Outcome, RunOptions, Source, State
 from bestfirst.core.wire import Theorem
 from bestfirst.verifier.environments import Environments, prepare_environments
 from bestfirst.verifier.service import LeanVerifier
-from lake_project import write
+from lake_project import committed, write
 from support import lean_complaints, running
 
 LIBRARY = {
@@ -32,15 +31,9 @@ end Small
 
 @pytest.fixture(scope="module")
 def theorem(tmp_path_factory):
-    """The same commit at the same place in every run, so that it is traced only once."""
     folder = write(Settings().cache_dir / "tests/small", LIBRARY)
-    stamp = {f"GIT_{who}_DATE": "2026-01-01T00:00Z" for who in ("AUTHOR", "COMMITTER")}
-    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@localhost"]
-    for words in (["init"], ["add", "."], ["commit", "-m", "Start"], ["rev-parse", "HEAD"]):
-        commit = subprocess.run([*git, *words], env=stamp, capture_output=True, text=True).stdout
-    return Theorem(
-        url=str(folder), commit=commit.strip(), file_path="Small.lean", full_name="Small.both"
-    )
+    place = {"url": str(folder), "commit": committed(folder), "file_path": "Small.lean"}
+    return Theorem(**place, full_name="Small.both")
 
 
 @pytest.fixture(scope="module")

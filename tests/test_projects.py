@@ -85,10 +85,10 @@ async def test_an_edit_near_the_end_does_not_elaborate_the_start_again(environme
 
 def test_lemmas_come_from_the_file_and_the_library(server):
     source = (
-        "opaque hidden : {p : Nat → Prop // ∀ n, p (n + 1) → p n} := ⟨fun _ => True, by simp⟩\n"
-        "theorem down {n} (h : hidden.1 (n + 1)) : hidden.1 n := hidden.2 n h\n"
-        "theorem a (h : hidden.1 1) : hidden.1 0 := by sorry\n"
+        "def Far (n : Nat) : Prop := ∃ k, k * k = n + 1522755\n"
+        "theorem near {n} (h : n = 1) : Far n := ⟨1234, by omega⟩\n"
+        "theorem a : Far 1 := by sorry\n"
         "theorem b (a b : Nat) : Nat.gcd a b ∣ Nat.lcm a b := by sorry\n"
     )
     own, library = (hole["proof"] for hole in server.prove(source, 60, planner="off")["holes"])
-    assert ("down" in own, "Nat." in library) == (True, True)
+    assert ("near" in own, "Nat." in library) == (True, True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from bestfirst.search.proof import Proof
 
 PRUNE_SECONDS = 15
 POLISH_SECONDS = 4
+_MANY_BULLETS = 4
 _OPTIONS = RunOptions(effort=0.2)
 _LEMMA_LIST = re.compile(r"(.*\b(?:simp|simp_all|simpa|grind)(?: only)?) \[([^\[\]]*)\](.*)", re.S)
 
@@ -35,6 +37,7 @@ class Polisher:
             async with asyncio.timeout(POLISH_SECONDS):
                 await self._drop_steps(self._state, ())
                 await self._drop_lemmas(self._state, ())
+                await self._share_closer(self._state, ())
         return self._proof
 
     async def _drop_plan_steps(self, state: State, place: tuple[int, ...]) -> None:
@@ -75,6 +78,28 @@ class Polisher:
                     self._proof = _with(self._proof, place, proof)
         for index in range(len(proof.parts)):
             await self._drop_lemmas(state.after(proof.tactic, index), (*place, index))
+
+    async def _share_closer(self, state: State, place: tuple[int, ...]) -> None:
+        """A long list of bullets becomes one `<;>`, if its commonest tactic closes every goal."""
+        proof = _at(self._proof, place)
+        states = [state.after(proof.tactic, index) for index in range(len(proof.parts))]
+        if not states:
+            return
+        (step,) = await self._verifier.run(state, [proof.tactic], RunOptions())
+        if len(step.goals) != len(states):
+            return
+        if len(proof.parts) >= _MANY_BULLETS:
+            common = Counter(proof.parts).most_common(1)[0][0]
+            for part, its_state in zip(proof.parts, states, strict=True):
+                if part != common and not await closes(self._verifier, its_state, common.text):
+                    break
+            else:
+                self._proof = _with(
+                    self._proof, place, replace(proof, parts=(common,) * len(states))
+                )
+                return
+        for index, its_state in enumerate(states):
+            await self._share_closer(its_state, (*place, index))
 
 
 def _at(proof: Proof, place: tuple[int, ...]) -> Proof:

@@ -1,0 +1,68 @@
+"""What a theorem of about 100 tactics costs on our worker and on LeanDojo, opening included.
+
+LeanDojo runs as our second backend does, without its sleeps between tactics.
+"""
+
+import asyncio
+import time
+
+from rich.console import Console
+
+from bestfirst.core.settings import Settings
+from bestfirst.core.verifier import RunOptions, Source, State
+from bestfirst.core.wire import Theorem
+from bestfirst.verifier.environments import prepare_environments
+from bestfirst.verifier.service import LeanVerifier
+from lake_project import committed, write
+from workload import THEOREMS, renamed
+
+
+def repository():
+    proofs = [
+        "\n  ".join([f"{row['statement']} := by", *(s["tactics"][s["gold"]] for s in row["steps"])])
+        for row in THEOREMS
+    ]
+    files = {
+        "lakefile.toml": 'name = "s"\ndefaultTargets = ["Steps"]\n[[lean_lib]]\nname = "Steps"\n',
+        "lean-toolchain": "leanprover/lean4:v4.33.0\n",
+        "Steps.lean": "import Init\n" + "\n".join(proofs) + "\n",
+    }
+    folder = write(Settings().cache_dir / "tests/steps", files)
+    return str(folder), committed(folder)
+
+
+async def walk(verifier, source, row):
+    state, seen = State(source, 0), []
+    for step in row["steps"]:
+        results = await verifier.run(state, step["tactics"], RunOptions(split=False))
+        seen += [result.outcome for result in results]
+        state = state.after(step["tactics"][step["gold"]], None)
+    return seen
+
+
+async def compare(verifier, url, commit):
+    for row in THEOREMS:
+        await walk(verifier, Source(renamed(row)), row)
+    ours = theirs = tactics = differing = 0
+    for row in THEOREMS:
+        theorem = Theorem(url=url, commit=commit, file_path="Steps.lean", full_name=row["name"])
+        start = time.perf_counter()
+        own = await walk(verifier, Source(renamed(row)), row)
+        middle = time.perf_counter()
+        other = await walk(verifier, Source("", theorem=theorem), row)
+        ours, theirs = ours + middle - start, theirs + time.perf_counter() - middle
+        tactics += len(own)
+        differing += sum(a != b for a, b in zip(own, other, strict=True))
+    await verifier.close()
+    count = len(THEOREMS)
+    print(
+        f"A theorem of {tactics / count:.0f} tactics: {ours / count:.3f} s against LeanDojo's "
+        f"{theirs / count:.2f} s, or 1/{theirs / ours:.0f}; {differing} verdicts differ"
+    )
+
+
+if __name__ == "__main__":
+    url, commit = repository()
+    settings = Settings(workers=1, repositories=[{"url": url, "commits": [commit]}])
+    environments = prepare_environments(settings, Console(stderr=True))
+    asyncio.run(compare(LeanVerifier(settings, environments), url, commit))

@@ -1,0 +1,84 @@
+"""Whether costs grow with use: a worker's memory, a search's time a node, and lemma selection."""
+
+import asyncio
+import itertools
+import statistics
+import time
+
+import psutil
+from rich.console import Console
+
+from bestfirst.core import questions
+from bestfirst.core.policy import Candidate, PolicyProfile, Proposal
+from bestfirst.core.settings import Settings
+from bestfirst.core.verifier import RunOptions, Source, State
+from bestfirst.search.search import Search
+from bestfirst.verifier.environments import prepare_environments
+from bestfirst.verifier.service import LeanVerifier
+from support import context, rooted
+from workload import THEOREMS, renamed
+
+TACTICS = 100_000
+
+
+async def memory(verifier):
+    tactics = peak = 0
+    for row in itertools.cycle(THEOREMS):
+        state = State(Source(renamed(row)), 0)
+        for step in row["steps"]:
+            tactics += len(await verifier.run(state, step["tactics"], RunOptions(split=False)))
+            state = state.after(step["tactics"][step["gold"]], None)
+        (worker,) = [p for p in psutil.Process().children(recursive=True) if p.name() == "worker"]
+        sizes = worker.memory_info()
+        peak = max(peak, sizes.rss - sizes.shared)
+        if tactics >= TACTICS:
+            break
+    print(f"One worker, {tactics} tactics: at most {peak / 1e6:.0f} MB of private memory")
+
+
+class Branching:
+    """Every goal leads to two new ones of the same size, so only the number of nodes differs."""
+
+    profile = PolicyProfile(name="branching", width=3, temperature=0, alpha=0, reads_outline=False)
+    numbers = itertools.count(100_000)
+
+    async def propose(self, query):
+        steps = [f"refine link (m := {next(self.numbers)}) ?_" for _ in range(2)]
+        return Proposal([Candidate(tactic, -1, "branching") for tactic in (*steps, "assumption")])
+
+
+async def nodes(verifier):
+    text = "example (P : Nat → Prop) (link : ∀ {m n}, P m → P n) : P 0 := by sorry"
+    for expansions in (1000, 1000, 10_000):  # the first warms up
+        graph, root = await rooted(verifier, text)
+        setting = context(verifier, Branching(), expansions=expansions)
+        start = time.perf_counter()
+        await Search(setting, graph, root).run(3600)
+        each = (time.perf_counter() - start) / setting.usage.expansions
+        print(f"A search of {setting.usage.expansions} nodes: {each * 1000:.2f} ms a node")
+
+
+async def selection(verifier):
+    times = []
+    for row in THEOREMS:
+        source = Source(f"import Lean\n{renamed(row)}")
+        await verifier.open(source)
+        start = time.perf_counter()
+        assert (await questions.premises(verifier, State(source, 0))).related
+        times.append(time.perf_counter() - start)
+    print(
+        f"Lemma selection under `import Lean`: {times[0]:.1f} s for a worker's first goal, then "
+        f"{statistics.median(times[1:]) * 1000:.0f} ms at the median"
+    )
+
+
+async def main(settings, environments):
+    for measure in (memory, nodes, selection):
+        verifier = LeanVerifier(settings, environments)
+        await measure(verifier)
+        await verifier.close()
+
+
+if __name__ == "__main__":
+    settings = Settings(workers=1)
+    asyncio.run(main(settings, prepare_environments(settings, Console(stderr=True))))
