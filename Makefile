@@ -2,12 +2,18 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run install test lint
+.PHONY: run install stack chaos test lint
 
 run: install
 	$(BIN)/bestfirst serve --port $(PORT) --example
 
 install: .venv/installed
+
+stack: .venv/installed-cluster
+	$(BIN)/bestfirst stack --port $(PORT)
+
+chaos: .venv/installed-cluster
+	PYTHONPATH=tests $(BIN)/python benchmarks/chaos.py
 
 test: .venv/installed-dev
 	$(BIN)/bestfirst setup
@@ -24,6 +30,6 @@ lint: .venv/installed-dev
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+.venv/installed-%: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@

@@ -1,4 +1,4 @@
-"""Tactics a second of four concurrent sessions, with the service and its clients on 1 and 2 cores."""
+"""Tactics a second of four concurrent sessions, with everything on one core and on two."""
 
 import os
 import statistics

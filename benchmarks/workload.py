@@ -1,4 +1,4 @@
-"""The tactics of `tests/cases/steps.jsonl`: about 100 for each of 20 theorems, most of them wrong."""
+"""The tactics of `tests/cases/steps.jsonl`: about 100 for each of 20 theorems, mostly wrong."""
 
 import http.client
 import itertools

@@ -1,13 +1,17 @@
+import uuid
+from contextlib import closing
+
+import psycopg
 import pytest
 from redis import Redis
 from rich.console import Console
 
-from bestfirst.cli.servers import redis_server
+from bestfirst.cli.servers import postgres_server, redis_server
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database
 from bestfirst.verifier.environments import Environments, prepare_environment
 from bestfirst.verifier.service import LeanVerifier
-from support import running, started
+from support import answers, running, started, until
 
 
 @pytest.fixture(scope="session")
@@ -34,12 +38,29 @@ def api(server):
     return server.http
 
 
+@pytest.fixture(scope="session")
+def postgres_running(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("postgres") / "own"
+    with started(postgres_server(folder, Settings(), Console(stderr=True))) as url:
+        until(lambda: answers(url))
+        yield url
+
+
 @pytest.fixture
-def database(tmp_path):
-    database = Database(tmp_path / "store.sqlite")
-    database.migrate()
-    yield database
-    database.engine.dispose()
+def postgres_url(postgres_running):
+    """Of an empty database."""
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(postgres_running, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return postgres_running.removesuffix("postgres") + name
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    url = request.getfixturevalue("postgres_url") if request.param == "postgres" else None
+    with closing(Database(Settings(data_dir=tmp_path, database_url=url))) as database:
+        database.migrate()
+        yield database
 
 
 @pytest.fixture(scope="session")

@@ -10,13 +10,16 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os.path import basename
 from pathlib import Path
 
 import httpx
 import psutil
+import psycopg
 
 from bestfirst.core.jobs import Usage
 from bestfirst.core.policy import Candidate, PolicyProfile, Proposal
+from bestfirst.core.secrets import sha256
 from bestfirst.core.verifier import Source, State
 from bestfirst.search.context import Context, Parameters
 from bestfirst.search.graph import Graph
@@ -38,7 +41,10 @@ def cases(name):
 
 
 def variables(**settings):
-    return os.environ | {f"BESTFIRST_{key.upper()}": str(value) for key, value in settings.items()}
+    return os.environ | {
+        f"BESTFIRST_{key.upper()}": json.dumps(value) if isinstance(value, dict) else str(value)
+        for key, value in settings.items()
+    }
 
 
 def bestfirst(*words, **settings):
@@ -65,6 +71,18 @@ def accepts(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def answers(postgres_url):
+    try:
+        return psycopg.connect(postgres_url).close() is None
+    except psycopg.OperationalError:
+        return False
+
+
+def keys(**limits):
+    """The `api_keys` setting. Each key's secret is its name."""
+    return {name: {"sha256": sha256(name), **own} for name, own in limits.items()}
+
+
 @contextmanager
 def started(server):
     """A Postgres or a Redis of `bestfirst.cli.servers`."""
@@ -81,6 +99,7 @@ class Server:
     process: subprocess.Popen
     http: httpx.Client
     url: str
+    log: Path
 
     def prove(self, source, seconds=30, **fields):
         budget = {"seconds": seconds, **fields.pop("budget", {})}
@@ -92,29 +111,39 @@ class Server:
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def parts(self, name):
+        """A stack's processes of one service, or its `postgres` or `redis-server`."""
+        keepers = psutil.Process(self.process.pid).children()
+        named = [k for k in keepers if not gone(k) and name in map(basename, k.cmdline()[3:8])]
+        return [part for keeper in named for part in keeper.children()]
+
+    def records(self):
+        lines = self.log.read_text().splitlines()
+        return [json.loads(line) for line in lines if line.startswith("{") and line.endswith("}")]
+
 
 @contextmanager
-def running(folder, *words, **settings):
+def running(folder, *words, command="serve", **settings):
     log = folder / f"log-{time.monotonic_ns()}"
     with log.open("w") as output:
         process = subprocess.Popen(
-            [BESTFIRST, "serve", *words, "--port", "0", "--data-dir", folder],
+            [BESTFIRST, command, *words, "--port", "0", "--data-dir", folder],
             env=variables(**{"workers": 2, **settings}),
             stderr=output,
         )
 
     def address():
         assert process.poll() is None, log.read_text()
-        return re.search(r"listening on (\S+)", log.read_text())
+        return re.search(r"^bestfirst is listening on (\S+)", log.read_text(), re.MULTILINE)
 
     try:
         url = until(address, 120)[1]
         with httpx.Client(base_url=url, timeout=180) as http:
             until(lambda: http.get("/readyz").is_success)
-            yield Server(process, http, url)
+            yield Server(process, http, url, log)
     finally:
         process.terminate()
-        process.wait(30)
+        process.wait(90)
 
 
 def lean_complaints(environment, text):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
-from bestfirst.cli.serve import _require_boundary
+from bestfirst.cli.roles import require_boundary
 from bestfirst.core.errors import SetupError
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import Source
@@ -63,11 +63,9 @@ async def test_a_job_that_poisons_its_worker_does_not_reach_another_jobs_check(e
         await verifier.close()
 
 
-def test_without_a_sandbox_only_a_container_may_listen_beyond_loopback(environment):
-    bare = replace(environment, sandbox=Sandbox(None, "it is off"))
-    with socket.socket() as unbound:  # its address is 0.0.0.0, and it never listens
-        with pytest.raises(SetupError, match="BESTFIRST_SANDBOX=container"):
-            _require_boundary(Settings(), bare, unbound, Console())
-        console = Console(record=True)
-        _require_boundary(Settings(sandbox="container"), bare, unbound, console)
+def test_without_a_sandbox_only_a_container_may_listen_beyond_loopback():
+    none, console = Sandbox(None, "it is off"), Console(record=True)
+    with pytest.raises(SetupError, match="BESTFIRST_SANDBOX=container"):
+        require_boundary(Settings(), none, "0.0.0.0", Console())
+    require_boundary(Settings(sandbox="container"), none, "0.0.0.0", console)
     assert "There is no sandbox" in console.export_text()

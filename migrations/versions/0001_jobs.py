@@ -28,11 +28,23 @@ def upgrade() -> None:
         sa.Column("lapses", sa.Integer, nullable=False),
         sa.Column("lease_until", sa.Double),
         sa.Column("cancel_requested", sa.Boolean, nullable=False),
+        sa.Column("tree_requested", sa.Boolean, nullable=False),
+        sa.Column("owner", sa.String(64), nullable=False),
+        sa.Column("idempotency", sa.String(64), unique=True),
+        sa.Column("low_priority", sa.Boolean, nullable=False),
+        sa.Column("turn", sa.Integer, nullable=False),
+        sa.Column("seconds", sa.Double, nullable=False),
+        sa.Column("last_event", sa.Integer, nullable=False),
+        sa.Column("name", sa.Text),
         sa.Column("report", sa.JSON, nullable=False),
         sa.Column("request", sa.JSON, nullable=False),
         sqlite_autoincrement=True,
     )
     op.create_index("jobs_by_status", "jobs", ["status", "number"])
+    op.create_index("jobs_by_owner", "jobs", ["owner", "number"])
+    op.create_index("jobs_by_owner_and_status", "jobs", ["owner", "status", "number"])
+    op.create_index("jobs_by_owner_and_age", "jobs", ["owner", "created_at"])
+    op.create_table("snapshots", _job_key(), sa.Column("tree", sa.Text, nullable=False))
     op.create_table(
         "events",
         _job_key(),

@@ -1,27 +1,43 @@
 """Puts the routes together."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 
 from bestfirst.api.jobs import job_routes
+from bestfirst.api.session_store import SessionStore
 from bestfirst.api.sessions import session_routes
+from bestfirst.core.gate import api_credentials, owner_of
 from bestfirst.core.http import base_app
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.jobs import JobStore
+from bestfirst.core.store.upkeep import upkeep
+from bestfirst.core.tasks import background
 from bestfirst.core.verifier import Source, Verification, Verifier, VerifyRequest
 
 
-def create_app(
-    settings: Settings, store: JobStore, verifier: Verifier, not_ready: Callable[[], str | None]
-) -> FastAPI:
-    app = base_app(settings, not_ready)
-    app.include_router(session_routes(settings, verifier))
-    app.include_router(job_routes(settings, store))
+@asynccontextmanager
+async def open_api(
+    settings: Settings,
+    store: JobStore,
+    verifier: Verifier,
+    sessions: SessionStore,
+    not_ready: Callable[[], str | None],
+) -> AsyncIterator[FastAPI]:
+    app = base_app(settings, api_credentials(settings), not_ready)
+    app.include_router(session_routes(sessions, verifier))
+    app.include_router(job_routes(store))
 
     @app.post("/verify")
-    async def verify(request: VerifyRequest) -> Verification:
+    async def verify(body: VerifyRequest, request: Request) -> Verification:
         """Put a proof, or a whole file, through the final check."""
-        return await verifier.verify(Source(request.source, request.environment), request.proof)
+        source = Source(body.source, body.environment, owner=owner_of(request))
+        return await verifier.verify(source, body.proof)
 
-    return app
+    async def end_waits() -> None:
+        await app.state.draining.wait()
+        store.signals.close()
+
+    async with background(upkeep(store, settings)), background(end_waits()):
+        yield app

@@ -1,20 +1,21 @@
 """All the services in one process."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import partial
 
 from fastapi import FastAPI
 
-from bestfirst.api.app import create_app
+from bestfirst.api.app import open_api
+from bestfirst.api.session_store import MemorySessions
 from bestfirst.cli.caches import open_cache
-from bestfirst.core.errors import BestfirstError
+from bestfirst.core.policy import Policy
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
-from bestfirst.core.verifier import Source, Verifier
+from bestfirst.core.tasks import background
+from bestfirst.core.verifier import Verifier
 from bestfirst.planner.factory import open_planners
 from bestfirst.search.job import Services
 from bestfirst.search.quick import quick_proof
@@ -25,52 +26,33 @@ from bestfirst.tactic.factory import open_policy
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
 
-log = logging.getLogger(__name__)
-
 
 @asynccontextmanager
 async def embedded(
     settings: Settings, environments: Environments, *, preload: bool = True
 ) -> AsyncIterator[FastAPI]:
-    database = Database(settings.data_dir / "bestfirst.sqlite")
-    database.migrate()
-    store, verifier = JobStore(database, settings), LeanVerifier(settings, environments)
     async with AsyncExitStack() as stack:
-        stack.callback(database.engine.dispose)
+        enter = stack.enter_async_context
+        database = stack.enter_context(closing(Database(settings)))
+        database.migrate()
+        store, verifier = JobStore(database, settings), LeanVerifier(settings, environments)
         stack.push_async_callback(verifier.close)
-        policy = await stack.enter_async_context(open_policy(settings))
-        loading = asyncio.create_task(_load(verifier) if preload else asyncio.sleep(0))
-        planners = await stack.enter_async_context(open_planners(settings))
-        cache = await stack.enter_async_context(open_cache(settings))
-        services = Services(settings, store, verifier, policy, planners, cache)
-        runner = asyncio.create_task(run_queue(services))
-        for task in (loading, runner):
-            stack.push_async_callback(_stop, task)
+        loading = await enter(background(verifier.preload() if preload else asyncio.sleep(0)))
+        policy = await enter(open_policy(settings))
+        planners, cache = await enter(open_planners(settings)), await enter(open_cache(settings))
+        services = Services(settings, store.claims, verifier, policy, planners, cache)
+        runner = await enter(background(run_queue(services)))
 
         def not_ready() -> str | None:
             if runner.done():
                 return "The job runner has stopped."
             return loading.result() if loading.done() else "Lean is loading."
 
-        app = create_app(settings, store, verifier, not_ready)
-        prove = partial(quick_proof, verifier, policy)
-        app.include_router(editor_routes(Suggester(settings, policy, verifier, prove)))
+        app = await enter(open_api(settings, store, verifier, MemorySessions(settings), not_ready))
+        add_editor_routes(app, settings, policy, verifier)
         yield app
 
 
-async def _load(verifier: Verifier) -> str | None:
-    """Import the default header ahead of the first request. Returns what is wrong, if anything."""
-    source = Source("example : True := sorry")
-    try:
-        problem = (await verifier.open(source)).problem
-        await verifier.warm_up(source)
-    except BestfirstError as error:
-        problem = str(error)
-    if problem:
-        log.error("Lean does not load: %s", problem)
-    return problem
-
-
-async def _stop(task: asyncio.Task[object]) -> None:
-    task.cancel()
-    await asyncio.wait([task])
+def add_editor_routes(app: FastAPI, settings: Settings, policy: Policy, verifier: Verifier) -> None:
+    prove = partial(quick_proof, verifier, policy)
+    app.include_router(editor_routes(Suggester(settings, policy, verifier, prove)))

@@ -10,6 +10,8 @@ import typer
 from pydantic import ValidationError
 from rich.console import Console
 
+from bestfirst.cli import credentials
+from bestfirst.cli.roles import Role
 from bestfirst.core.errors import BadRequestError, BestfirstError
 from bestfirst.core.jobs import ProveRequest
 from bestfirst.core.settings import load_settings
@@ -24,6 +26,8 @@ app = typer.Typer(
 # Lean's brackets are not markup, and its lines must not be wrapped.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
+Host = Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")]
+Port = Annotated[int | None, typer.Option(help="Default: 8000.")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
 Url = Annotated[str | None, typer.Option(help="Use a running service.")]
 EnvironmentName = Annotated[str | None, typer.Option(help="One that the service lists.")]
@@ -46,9 +50,9 @@ def _reported() -> Iterator[None]:
 
 @app.command()
 def serve(
-    service: Annotated[Literal["all", "tactic"], typer.Argument(help="The part to run.")] = "all",
-    host: Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")] = None,
-    port: Annotated[int | None, typer.Option(help="Default: 8000.")] = None,
+    service: Annotated[Role, typer.Argument(help="The part to run.")] = "all",
+    host: Host = None,
+    port: Port = None,
     data_dir: DataDir = None,
     config: Config = None,
     example: Annotated[bool, typer.Option("--example", help="Prove an example first.")] = False,
@@ -88,6 +92,38 @@ def prove(
 
 
 @app.command()
+def stack(
+    host: Host = None, port: Port = None, data_dir: DataDir = None, config: Config = None
+) -> None:
+    """Run the services as separate processes, with their own Postgres and Redis."""
+    from bestfirst.cli.stack import stack
+
+    with _reported():
+        stack(load_settings(host=host, port=port, data_dir=data_dir, config=config), console)
+
+
+@app.command()
+def migrate(data_dir: DataDir = None, config: Config = None) -> None:
+    """Bring the database up to date. The API does this too, when it starts."""
+    from bestfirst.core.store.database import Database
+
+    with _reported():
+        Database(load_settings(data_dir=data_dir, config=config)).migrate()
+
+
+@app.command()
+def key(name: Annotated[str, typer.Argument(help="Its owner, who keeps their jobs.")]) -> None:
+    """Make an API key, and print the setting that holds its hash."""
+    print(credentials.key_as_toml(name))
+
+
+@app.command()
+def secrets() -> None:
+    """Print new secrets for a deployment, as an env file for Compose or Kubernetes."""
+    print(credentials.deployment_as_env())
+
+
+@app.command()
 def setup(config: Config = None) -> None:
     """Install Lean if it is missing, and build the worker. Other commands do this when needed."""
     from bestfirst.verifier.environments import prepare_environments
@@ -105,3 +141,7 @@ def doctor(config: Config = None) -> None:
     with _reported():
         healthy = doctor(load_settings(config=config), console)
     raise typer.Exit(0 if healthy else 1)
+
+
+if __name__ == "__main__":
+    app()

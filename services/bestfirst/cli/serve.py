@@ -1,7 +1,8 @@
 """`bestfirst serve`."""
 
 import asyncio
-import ipaddress
+import logging
+import math
 import signal
 import socket
 from collections.abc import Iterator
@@ -13,12 +14,16 @@ from rich.console import Console
 
 from bestfirst.cli import services
 from bestfirst.cli.embedded import embedded
+from bestfirst.cli.roles import Role, require_boundary, require_settings
 from bestfirst.core.client import Client
 from bestfirst.core.errors import SetupError
 from bestfirst.core.jobs import ProveRequest
+from bestfirst.core.logs import configure_logs
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.environments import prepare_environments
+from bestfirst.verifier.solitary import hide_memory
+
+log = logging.getLogger(__name__)
 
 _EXAMPLE = """\
 def sumTo : Nat → Nat
@@ -28,27 +33,60 @@ def sumTo : Nat → Nat
 theorem gauss (n : Nat) : 2 * sumTo n = n * (n + 1) := by
   sorry
 """
-_SHUTDOWN_SECONDS = 2  # event streams never end by themselves
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, app: FastAPI, settings: Settings) -> None:
+        seconds = math.ceil(settings.drain_seconds)
+        super().__init__(
+            uvicorn.Config(
+                app,
+                log_config=None,
+                access_log=False,
+                lifespan="off",
+                timeout_graceful_shutdown=seconds,
+            )
+        )
+        self._draining: asyncio.Event = app.state.draining
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Uvicorn would raise the signal again on leaving, before the services behind it stop."""
         for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, self.handle_exit, number, None)
+            asyncio.get_running_loop().add_signal_handler(number, self._drain, number)
         yield
 
+    def _drain(self, number: int) -> None:
+        self._draining.set()
+        self.handle_exit(number, None)
 
-def serve(service: str, settings: Settings, console: Console, *, example: bool) -> None:
+
+def serve(role: Role, settings: Settings, console: Console, *, example: bool) -> None:
+    configure_logs(settings, role)
     with _listen(settings) as listener:
-        if service == "tactic":
-            opening = services.tactic(settings)
-        else:
-            environments = prepare_environments(settings, console)
-            _require_boundary(settings, environments.default, listener, console)
-            opening = embedded(settings, environments)
+        address = listener.getsockname()[0]
+        require_settings(role, settings, address)
+        opening = _wiring(role, settings, address, console)
         asyncio.run(_serve(settings, opening, listener, console, example))
+
+
+def _wiring(
+    role: Role, settings: Settings, address: str, console: Console
+) -> AbstractAsyncContextManager[FastAPI]:
+    if role == "search":
+        from bestfirst.cli.workers import worker  # Celery is an extra
+
+        return worker(settings, role)
+    without_lean = {"api": services.api, "tactic": services.tactic, "planner": services.planner}
+    if role in without_lean:
+        return without_lean[role](settings)
+    environments = prepare_environments(settings, console)
+    require_boundary(settings, environments.default.sandbox, address, console)
+    if not environments.default.sandbox.bwrap:
+        hide_memory()
+    if role == "all":
+        return embedded(settings, environments)
+    return (services.verifier if role == "verifier" else services.checker)(settings, environments)
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -63,21 +101,6 @@ def _listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def _require_boundary(
-    settings: Settings, environment: Environment, listener: socket.socket, console: Console
-) -> None:
-    if environment.sandbox.bwrap:
-        return
-    lack = f"There is no sandbox: {environment.sandbox.why_not}."
-    exposed = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
-    if exposed and settings.sandbox != "container":
-        raise SetupError(
-            f"{lack} Submitted Lean is code, so the service will not listen on {settings.host}. "
-            "If a container is the boundary, say so with BESTFIRST_SANDBOX=container."
-        )
-    console.print(f"{lack} Submitted Lean runs with this user's rights.", style="yellow")
-
-
 async def _serve(
     settings: Settings,
     opening: AbstractAsyncContextManager[FastAPI],
@@ -88,20 +111,14 @@ async def _serve(
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     url = f"http://{host}:{listener.getsockname()[1]}"
     async with opening as app, asyncio.TaskGroup() as group:
-        group.create_task(_server(app).serve([listener]))
-        if example:
-            await _show_example(url, console)
-        console.print(f"bestfirst is listening on {url}")
+        group.create_task(_Server(app, settings).serve([listener]))
+        if example and (settings.api_key or not settings.api_keys):
+            await _show_example(url, settings, console)
+        say = log.info if settings.log_format == "json" else console.print
+        say(f"bestfirst is listening on {url}")
 
 
-def _server(app: FastAPI) -> uvicorn.Server:
-    config = uvicorn.Config(
-        app, log_level="warning", lifespan="off", timeout_graceful_shutdown=_SHUTDOWN_SECONDS
-    )
-    return _Server(config)
-
-
-async def _show_example(url: str, console: Console) -> None:
-    async with aclosing(Client(url)) as client:
+async def _show_example(url: str, settings: Settings, console: Console) -> None:
+    async with aclosing(Client(url, settings.api_key)) as client:
         job = await client.submit(ProveRequest(source=_EXAMPLE, wait=120))
     console.print(f"\nPOST /prove on an example: {job.status}\n\n{job.result or job.detail}")

@@ -1,10 +1,12 @@
 """Plans from a reasoning model behind an OpenAI-compatible API."""
 
+import time
 from typing import Any
 
 import openai
 from pydantic import BaseModel, Field, ValidationError
 
+from bestfirst.core import metrics
 from bestfirst.core.errors import UnavailableError
 from bestfirst.core.planner import Plan, PlannerProfile, PlanQuery
 from bestfirst.core.planner_settings import PlannerSettings
@@ -63,6 +65,7 @@ class ModelPlanner:
 
     async def plan(self, query: PlanQuery) -> Plan:
         prompt, limit = self._prompts.write(query), self._settings.planner_reply_tokens
+        start = time.monotonic()
         try:
             raw = await self._client.chat.completions.with_raw_response.create(
                 model=self.profile.name,
@@ -76,6 +79,7 @@ class ModelPlanner:
             raise UnavailableError(f"Its server failed: {cause[:300]}") from None
         except ValidationError:
             raise UnavailableError("Its server sent no chat completion.") from None
+        metrics.MODEL_SECONDS.labels("planner").observe(time.monotonic() - start)
         message = reply.choices[0].message
         content, thinking = message.content or "", message.reasoning or message.reasoning_content
         estimate = len(prompt + content + (thinking or "")) // _CHARS_PER_TOKEN

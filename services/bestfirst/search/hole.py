@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from bestfirst.core.jobs import Hole, HoleStatus, ProveRequest
+from bestfirst.core.tasks import race
 from bestfirst.core.verifier import OpenHole, Source, State
 from bestfirst.search.advice import Adviser, Planning
 from bestfirst.search.chain import Chain
@@ -12,7 +13,6 @@ from bestfirst.search.graph import Graph
 from bestfirst.search.plan import PLAIN_SHARE, PlanLoop
 from bestfirst.search.polish import Polisher, closes
 from bestfirst.search.proof import for_each_goal
-from bestfirst.search.race import race
 from bestfirst.search.refute import QUICK_CASES, THOROUGH_CASES, Refuter
 from bestfirst.search.subgoals import Sharing
 
@@ -74,6 +74,8 @@ class HoleWork:
             root = chain.root.node
             proofs.append(await Polisher(verifier, root.state, root.proof).polish())
             chain.mark_used(proofs[-1])
+            if chain.proven:  # the root was proved from above, and not by its own search
+                await chain.root.share(proofs[-1])
         report.proof = for_each_goal([proof.text for proof in proofs])
         report.status = HoleStatus.FOUND
 

@@ -1,57 +1,61 @@
 """One attempt at a job: open the file, work on its holes side by side, check the result."""
 
 import asyncio
-import hashlib
-import math
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from bestfirst.core.cache import SubgoalCache
+from bestfirst.core.errors import OutageError
 from bestfirst.core.jobs import (
     Hole,
     HoleStatus,
     JobStatus,
-    ProveRequest,
     Report,
     Setup,
     StepStatus,
-    Tree,
-    TreeNode,
-    TriedTactic,
 )
 from bestfirst.core.planner import Planner
 from bestfirst.core.policy import Policy
+from bestfirst.core.secrets import sha256
 from bestfirst.core.settings import Settings
+from bestfirst.core.store.claims import Claim, Claims
 from bestfirst.core.store.findings import Findings
-from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.verifier import Opened, Source, Verifier
 from bestfirst.core.wire import Diagnostic
 from bestfirst.search.advice import Planning
 from bestfirst.search.context import Context, Parameters
+from bestfirst.search.crew import Crew, Summon
 from bestfirst.search.hole import Brief, HoleWork
 from bestfirst.search.subgoals import Sharing
+from bestfirst.search.trace import findings
+
+_TOLERATED_OUTAGE = 0.1  # of the search's time
 
 
 @dataclass(frozen=True)
 class Services:
     settings: Settings
-    store: JobStore
+    claims: Claims
     verifier: Verifier
     policy: Policy
     planners: list[Planner]
     cache: SubgoalCache
+    summon: Summon | None = None
+    outage_seconds: Callable[[], float] = float
 
 
 class JobWork:
     """`report` is always fit to publish, and `run` may be cancelled at any point."""
 
-    def __init__(self, services: Services, request: ProveRequest) -> None:
+    def __init__(self, services: Services, claim: Claim) -> None:
         self._services = services
-        self._request = request
-        self._source = Source(request.source or "", request.environment, request.theorem)
+        self._seconds = claim.seconds
+        self._request = request = claim.request
+        text = request.source or ""
+        self._source = Source(text, request.environment, request.theorem, claim.owner)
         self._source_key = ""
         self._holes: list[HoleWork] = []
         self.report = Report()
@@ -73,8 +77,13 @@ class JobWork:
             return JobStatus.INVALID
         report.result = self._source.text
         await verifier.warm_up(self._source)
+        before = self._services.outage_seconds()
         with self._timed("seconds"):
             await self._search(opened, report.setup)
+        lost = self._services.outage_seconds() - before
+        given_up = any(hole.status is HoleStatus.NOT_PROVED for hole in report.holes)
+        if given_up and lost > report.usage.seconds * _TOLERATED_OUTAGE:
+            raise OutageError(f"A service was out of reach for {lost:.0f} s of the search.")
         with self._timed("check_seconds"):
             await self._check()
             await self._check_partial_proofs()
@@ -91,28 +100,7 @@ class JobWork:
                 withdraw_steps(hole, reason)
 
     def findings(self) -> Findings:
-        nodes: list[TreeNode] = []
-        proofs = {}
-        for index, hole in enumerate(self._holes):
-            checked = hole.report.status is HoleStatus.PROVED
-            if checked and hole.report.proof:
-                proofs[index] = hole.report.proof
-            used = {edge for root in hole.roots if checked for edge in root.proof_edges()}
-            ids = {node: at for at, node in enumerate(hole.graph.nodes.values(), len(nodes))}
-            for node, at in ids.items():
-                tried = [
-                    TriedTactic(
-                        tactic=edge.tactic,
-                        score=None if math.isnan(edge.candidate.score) else edge.candidate.score,
-                        policy=edge.candidate.policy,
-                        outcome=edge.outcome,
-                        children=[ids[child] for child in edge.children],
-                        in_proof=edge in used,
-                    )
-                    for edge in node.edges.values()
-                ]
-                nodes.append(TreeNode(id=at, hole=index, goal=node.goal, tried=tried))
-        return Findings(self._source_key, proofs, Tree(nodes=nodes))
+        return findings(self._source_key, self._holes)
 
     def _too_many(self, opened: Opened) -> str | None:
         count, limit = (
@@ -126,10 +114,12 @@ class JobWork:
     def _setup(self, opened: Opened) -> Setup:
         settings, profile = self._services.settings, self._services.policy.profile
         budget, search = self._request.budget.model_copy(), self._request.search
-        budget.seconds = budget.seconds or min(settings.default_seconds, settings.max_seconds)
+        budget.seconds = self._seconds
         defaults = profile.model_dump(include={"width", "temperature", "alpha"})
         given = search.model_dump(exclude_none=True)
         search = search.model_copy(update={"agents": settings.workers, **defaults, **given})
+        if not self._services.summon or budget.passes:  # helpers' passes would be on top of K
+            search.workers = 1
         planners = [planner.profile.name for planner in self._planners]
         return Setup(
             lean=opened.lean, policy=profile.name, planners=planners, budget=budget, search=search
@@ -142,22 +132,24 @@ class JobWork:
     async def _search(self, opened: Opened, setup: Setup) -> None:
         services, report = self._services, self.report
         parameters = Parameters(
-            **setup.search.model_dump(exclude={"reuse"}),
+            **setup.search.model_dump(exclude={"reuse", "workers"}),
             **setup.budget.model_dump(include={"passes", "expansions"}),
         )
         context = Context(
             services.verifier, services.policy, parameters, report.usage, report.warnings
         )
-        scope = opened.fingerprint if setup.search.reuse else uuid.uuid4().hex
-        planning = Planning(self._planners, opened.lean, services.settings.planner_job_tokens)
-        brief = Brief(
-            self._request, self._source, context, Sharing(services.cache, scope), planning
+        own = f"{self._source.owner} {opened.fingerprint}"
+        helpers = setup.search.workers - 1
+        crew = (
+            Crew(services.cache, services.summon, helpers) if services.summon and helpers else None
         )
+        sharing = Sharing(services.cache, own if setup.search.reuse else uuid.uuid4().hex, crew)
+        planning = Planning(self._planners, opened.lean, services.settings.planner_job_tokens)
+        brief = Brief(self._request, self._source, context, sharing, planning)
         self._holes = [HoleWork(brief, index, hole) for index, hole in enumerate(opened.holes)]
         report.holes = [hole.report for hole in self._holes]
-        identity = f"{opened.fingerprint} {self._source.digest}"
-        self._source_key = hashlib.sha256(identity.encode()).hexdigest()
-        stored = await services.store.proofs(self._source_key) if setup.search.reuse else {}
+        self._source_key = sha256(f"{own} {self._source.digest}")
+        stored = await services.claims.proofs(self._source_key) if setup.search.reuse else {}
         seconds = min(limit for limit in (setup.budget.seconds, setup.budget.hole_seconds) if limit)
         try:
             async with asyncio.TaskGroup() as group:

@@ -3,9 +3,9 @@
 import asyncio
 
 from bestfirst.core.jobs import PlanStep, StepStatus
+from bestfirst.core.tasks import race
 from bestfirst.search.advice import Adviser
 from bestfirst.search.chain import Chain
-from bestfirst.search.race import race
 
 # Shares of the budget.
 PLAIN_SHARE = 0.1  # for plain search, before `auto` turns to a planner

@@ -2,102 +2,134 @@
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 
-from bestfirst.core.errors import BadRequestError, BestfirstError, UnavailableError
-from bestfirst.core.jobs import JobStatus, Report
-from bestfirst.core.store.jobs import POLL_SECONDS, QUEUE, Claim, Event, LeaseLostError
+from bestfirst.core import metrics
+from bestfirst.core.errors import BadRequestError, BestfirstError, OutageError, UnavailableError
+from bestfirst.core.jobs import JobStatus
+from bestfirst.core.logs import current_job
+from bestfirst.core.store.claims import Claim, LeaseLostError
+from bestfirst.core.store.events import Event
+from bestfirst.core.store.signals import QUEUE, runner_topic
+from bestfirst.core.tasks import background
 from bestfirst.search.job import JobWork, Services
 
 log = logging.getLogger(__name__)
 
-
-class News:
-    """The events that tell a listener what has changed in a report."""
-
-    def __init__(self) -> None:
-        self._told: dict[object, object] = {}
-
-    def since_last(self, report: Report) -> list[Event]:
-        now = {
-            index: Event("hole", {"index": index, **hole.model_dump(mode="json")})
-            for index, hole in enumerate(report.holes)
-        }
-        now[-1] = Event("usage", report.usage.model_dump())
-        news = [event for key, event in now.items() if self._told.get(key) != event]
-        self._told = dict(now.items())
-        return news
+_BEAT_SECONDS = 0.5
+_CLAIM_SECONDS = 1  # between looks for lapsed jobs, and for those that another process queued
+_SNAPSHOT_SHARE = 0.05  # of a job's time that may go into copies of its tree
 
 
 async def run_queue(services: Services) -> None:
     """Work through the store's jobs until cancelled. Jobs under way then go back to the queue."""
     free = asyncio.Semaphore(services.settings.max_running_jobs)
     async with asyncio.TaskGroup() as group:
-        with services.store.signals.watch(QUEUE) as watch:
+        with services.claims.signals.watch(QUEUE) as watch:
             while True:
                 await free.acquire()
                 while (claim := await _claim(services)) is None:
-                    await watch.changed(POLL_SECONDS * 2)
-                task = group.create_task(run_job(services, claim))
+                    await watch.changed(_CLAIM_SECONDS)
+                task = group.create_task(JobRun(services, claim).run())
                 task.add_done_callback(lambda _: free.release())
 
 
 async def _claim(services: Services) -> Claim | None:
     try:
-        return await services.store.claim()
+        return await services.claims.claim()
     except UnavailableError as error:
         log.warning("Cannot claim a job: %s", error)
         return None
 
 
-async def run_job(services: Services, claim: Claim) -> None:
-    store, work, news = services.store, JobWork(services, claim.request), News()
-    task = asyncio.create_task(_attempt(work, claim))
-    task.add_done_callback(lambda _: store.signals.send(claim.id))
-    try:
+class JobRun:
+    def __init__(self, services: Services, claim: Claim) -> None:
+        self._settings, self._claims = services.settings, services.claims
+        self._claim = claim
+        self._work = JobWork(services, claim)
+        self._told: list[Event] = []
+
+    async def run(self) -> None:
+        current_job.set(self._claim.id)
+        log.info("Attempt %d starts", self._claim.attempt)
         try:
-            await _keep_lease(services, claim, work, task, news)
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
-        if task.cancelled():
-            work.abandon("The job was cancelled.")
-        status = JobStatus.CANCELLED if task.cancelled() else task.result()
-        findings = await asyncio.to_thread(work.findings)
-        await store.finish(claim, status, work.report, news.since_last(work.report), findings)
-    except (LeaseLostError, UnavailableError) as error:
-        log.warning("Job %s is left to its next runner: %r", claim.id, error)
-    except asyncio.CancelledError:
-        with suppress(LeaseLostError, UnavailableError):
-            await store.release(claim)
-        raise
+            async with background(self._attempt()) as task:
+                await self._keep_lease(task)
+            if task.cancelled():
+                self._work.abandon("The job was cancelled.")
+            await self._finish(JobStatus.CANCELLED if task.cancelled() else task.result())
+        except (LeaseLostError, UnavailableError) as error:
+            log.warning("The job is left to its next runner: %r", error)
+            await self._release(lapsed=True)
+        except asyncio.CancelledError:
+            await self._release(lapsed=False)
+            raise
 
+    async def _attempt(self) -> JobStatus:
+        try:
+            return await self._work.run()
+        except OutageError:
+            raise
+        except BadRequestError as error:
+            self._work.abandon(str(error))
+            return JobStatus.INVALID
+        except BestfirstError as error:
+            log.warning("The job failed: %s", error)
+            self._work.abandon(str(error))
+        except Exception:
+            log.exception("The job failed")
+            self._work.abandon("An internal error; the service's log has the details.")
+        return JobStatus.ERROR
 
-async def _keep_lease(
-    services: Services, claim: Claim, work: JobWork, task: asyncio.Task[JobStatus], news: News
-) -> None:
-    """Returns when the work is done, or is to be cancelled."""
-    beat = min(POLL_SECONDS, services.settings.lease_seconds / 4)
-    with services.store.signals.watch(claim.id) as watch:
+    async def _keep_lease(self, task: asyncio.Task[JobStatus]) -> None:
+        """Returns when the work is done, or is to be cancelled."""
+        beat = min(_BEAT_SECONDS, self._settings.lease_seconds / 4)
+        tree_wanted, tree_due = False, 0.0
+        with self._claims.signals.watch(runner_topic(self._claim.id)) as watch:
+            task.add_done_callback(lambda _: watch.event.set())
+            while True:
+                await watch.changed(beat)
+                if task.done():
+                    return
+                tree, start = None, time.monotonic()
+                if tree_wanted and start > tree_due:
+                    tree = self._work.findings().tree
+                    tree_due = start + (time.monotonic() - start) / _SNAPSHOT_SHARE
+                report, state = self._work.report.model_copy(update={"result": None}), self._state()
+                with suppress(OutageError):  # if the job passes to another, a later beat says so
+                    wishes = await self._claims.renew(self._claim, report, self._news(state), tree)
+                    self._told, tree_wanted = state, wishes.tree
+                    if wishes.cancel:
+                        return
+
+    async def _finish(self, status: JobStatus) -> None:
+        report, news = self._work.report, self._news(self._state())
+        findings = await asyncio.to_thread(self._work.findings)
+        deadline = time.monotonic() + self._settings.service_seconds
         while True:
-            await watch.changed(beat)
-            report = work.report.model_copy(update={"result": None})
-            if task.done() or await services.store.renew(claim, report, news.since_last(report)):
-                return
-            if not task.done():
-                watch.event.clear()  # of our own news; a cancellation is seen at the next beat
+            try:
+                await self._claims.finish(self._claim, status, report, news, findings)
+                break
+            except OutageError:
+                if time.monotonic() > deadline:
+                    raise
+                await asyncio.sleep(_BEAT_SECONDS)
+        metrics.CACHE_HITS.inc(report.usage.cache_hits)
+        log.info("The job ended as %s, after %.1f s of search", status, report.usage.seconds)
 
+    async def _release(self, *, lapsed: bool) -> None:
+        with suppress(LeaseLostError, UnavailableError):
+            await self._claims.release(self._claim, lapsed=lapsed)
 
-async def _attempt(work: JobWork, claim: Claim) -> JobStatus:
-    try:
-        return await work.run()
-    except BadRequestError as error:
-        work.abandon(str(error))
-        return JobStatus.INVALID
-    except BestfirstError as error:
-        log.warning("Job %s failed: %s", claim.id, error)
-        work.abandon(str(error))
-    except Exception:
-        log.exception("Job %s failed", claim.id)
-        work.abandon("An internal error; the service's log has the details.")
-    return JobStatus.ERROR
+    def _state(self) -> list[Event]:
+        """The events that would tell a new listener everything."""
+        report = self._work.report
+        holes = [
+            Event("hole", {"index": index, **hole.model_dump(mode="json")})
+            for index, hole in enumerate(report.holes)
+        ]
+        return [Event("usage", report.usage.model_dump()), *holes]
+
+    def _news(self, state: list[Event]) -> list[Event]:
+        return [event for at, event in enumerate(state) if self._told[at : at + 1] != [event]]

@@ -150,7 +150,8 @@ class Search:
     async def _moves(self, node: Node, seed: int, premises: Premises | None) -> list[Move]:
         context, parameters = self._context, self._context.parameters
         query = Query(node.goal, parameters.width, parameters.temperature, seed, node.outline)
-        proposal = await context.policy.propose(replace(query, premises=premises))
+        query = replace(query, premises=premises, urgent=node.state.source.urgent)
+        proposal = await context.policy.propose(query)
         await asyncio.sleep(0)  # a pass over known ground must not hold up the event loop
         context.usage.model_calls += proposal.model_calls
         context.usage.tokens += proposal.tokens

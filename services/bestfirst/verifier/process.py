@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 
+from bestfirst.core import metrics
 from bestfirst.core.errors import UnavailableError
 from bestfirst.verifier.environment import Environment, Program
 
@@ -95,6 +96,7 @@ class LeanProcess:
         self.busy = True
         self._requests.write(json.dumps(request, ensure_ascii=False).encode() + b"\n")
         loop = asyncio.get_running_loop()
+        start = loop.time()
         try:
             async with asyncio.timeout(seconds) as clock:
                 while "item" in (reply := await self._receive()):
@@ -102,6 +104,7 @@ class LeanProcess:
                         clock.reschedule(loop.time() + on_item(reply["item"]))
         except TimeoutError:
             raise OverdueError("Lean did not answer in time.") from None
+        metrics.LEAN_SECONDS.labels(request["op"]).observe(loop.time() - start)
         if "failed" in reply:
             raise RefusedError(reply["failed"])
         return reply["done"]
@@ -114,8 +117,11 @@ class LeanProcess:
                 async with asyncio.timeout(_INTERRUPT_GRACE_SECONDS):
                     while self.busy:
                         await self._receive()
-            except (TimeoutError, DiedError):
+            except TimeoutError:
+                metrics.LEAN_RESTARTS.inc()
                 await self.close()
+            except DiedError:
+                pass
 
     def kill(self) -> None:
         if self.alive:
@@ -131,6 +137,7 @@ class LeanProcess:
         try:
             reply: dict[str, Any] = dict(json.loads(await self._replies.readline()))
         except (ValueError, TypeError):  # the end of the stream, or a line that is not ours
+            metrics.LEAN_RESTARTS.inc()
             await self.close()
             if self._over_memory:
                 limit = f"{self._memory_mb} MB (worker_memory_mb)"

@@ -1,11 +1,12 @@
 """The verifier on this machine's Lean processes."""
 
+import logging
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bestfirst.core.errors import UnavailableError
+from bestfirst.core.errors import BestfirstError, UnavailableError
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import (
     Checked,
@@ -29,6 +30,8 @@ from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
 from bestfirst.verifier.process import DiedError, OverdueError
 from bestfirst.verifier.stepper import Stepper
 
+log = logging.getLogger(__name__)
+
 
 class RejectedError(Exception):
     """Lean cannot get through the file at all."""
@@ -47,6 +50,18 @@ class LeanVerifier:
 
     async def close(self) -> None:
         await self._pool.close()
+
+    async def preload(self) -> str | None:
+        """Import the default header ahead of the first request. Returns what is wrong, if any."""
+        source = Source("example : True := sorry")
+        try:
+            problem = (await self.open(source)).problem
+            await self.warm_up(source)
+        except BestfirstError as error:
+            problem = str(error)
+        if problem:
+            log.error("Lean does not load: %s", problem)
+        return problem
 
     async def warm_up(self, source: Source) -> None:
         if self._environments.of(source).programs:

@@ -1,10 +1,12 @@
 """Runs tactics and questions on states, and survives the deaths of the processes that do it."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bestfirst.core import metrics
 from bestfirst.core.errors import UnavailableError
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import Outcome, RunOptions, Source, State, Step
@@ -49,6 +51,8 @@ class Stepper:
             else:
                 continue
             deaths = 0
+        for outcome, count in Counter(step.outcome for step in steps).items():
+            metrics.TACTICS.labels(outcome).inc(count)
         return steps
 
     async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:

@@ -32,7 +32,7 @@ class SubgoalCache(Protocol):
 
     async def release(self, key: str, holder: str) -> None: ...
 
-    async def publish(self, key: str, proof: str) -> None: ...
+    async def publish(self, key: str, proof: str, seconds: float | None = None) -> None: ...
 
 
 class MemoryCache:
@@ -54,8 +54,8 @@ class MemoryCache:
         if self._get(Standing.PROVING, key) == holder:
             del self._values[Standing.PROVING, key]
 
-    async def publish(self, key: str, proof: str) -> None:
-        self._set(Standing.PROVEN, key, proof, self._keep_seconds)
+    async def publish(self, key: str, proof: str, seconds: float | None = None) -> None:
+        self._set(Standing.PROVEN, key, proof, seconds or self._keep_seconds)
 
     def _get(self, kind: Standing, key: str) -> str | None:
         value, until = self._values.get((kind, key), (None, 0))

@@ -3,15 +3,23 @@
 from typing import Any
 
 import httpx
+from pydantic import SecretStr
 
 from bestfirst.core.errors import BadRequestError, UnavailableError
 from bestfirst.core.jobs import Job, ProveRequest
 
 
 class Client:
-    def __init__(self, url: str, transport: httpx.AsyncBaseTransport | None = None) -> None:
+    def __init__(
+        self,
+        url: str,
+        key: SecretStr | None = None,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
         timeout = httpx.Timeout(None, connect=10)  # a request's own `wait` bounds the reply
         self._http = httpx.AsyncClient(base_url=url, transport=transport, timeout=timeout)
+        if key:
+            self._http.headers["Authorization"] = f"Bearer {key.get_secret_value()}"
 
     async def aclose(self) -> None:
         await self._http.aclose()

@@ -15,6 +15,10 @@ class NotFoundError(BestfirstError):
     status = 404
 
 
+class ConflictError(BestfirstError):
+    status = 409
+
+
 class OverLimitError(BestfirstError):
     """The service is full. The same request can succeed later."""
 
@@ -29,3 +33,7 @@ class UnavailableError(BestfirstError):
 
 class SetupError(UnavailableError):
     """Something has to be installed, built or configured first."""
+
+
+class OutageError(UnavailableError):
+    """The database or another of our services is out of reach. A job that meets this runs again."""

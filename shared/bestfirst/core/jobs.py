@@ -26,6 +26,7 @@ class SearchOptions(Body):
     temperature: float | None = Field(None, ge=0, le=2)
     alpha: float | None = Field(None, ge=0, le=8, description="Higher favours deeper goals.")
     agents: int | None = Field(None, ge=1, le=64, description="Passes that run side by side.")
+    workers: int = Field(1, ge=1, description="Search workers that may each run `agents`.")
     seed: int = Field(0, ge=0, lt=2**63)
     reuse: bool = Field(True, description="False ignores what other jobs have proved.")
 
@@ -39,6 +40,7 @@ class ProveRequest(Body):
     search: SearchOptions = SearchOptions()
     planner: Literal["auto", "always", "off"] = "auto"
     plan: list[Text] = Field([], max_length=200, description="`have` steps to prove first.")
+    priority: Literal["normal", "low"] = "normal"
     wait: float = Field(30, ge=0, le=3600)
 
     @model_validator(mode="after")
@@ -163,6 +165,7 @@ class Report(BaseModel):
 class JobSummary(BaseModel):
     id: str
     status: JobStatus
+    name: str | None = Field(None, description="Of the first declaration that it works on.")
     created_at: datetime
     finished_at: datetime | None = None
 

@@ -8,12 +8,10 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    field_validator,
     model_validator,
 )
-from pydantic_settings import NoDecode
 
-from bestfirst.core.secrets import HeaderSecret, PrintableUrl
+from bestfirst.core.secrets import HeaderSecret, UrlList
 
 Backend = Literal["builtin", "vllm", "ollama", "llamacpp", "transformers"]
 _Word = Annotated[str, Field(min_length=1)]
@@ -22,7 +20,7 @@ _Word = Annotated[str, Field(min_length=1)]
 class ModelSettings(BaseModel):
     backend: Backend | None = None
     model: _Word | None = None
-    model_url: Annotated[list[PrintableUrl], NoDecode] = []
+    model_url: UrlList = []
     model_api_key: HeaderSecret = None
     mix: bool = True
     mix_wait_seconds: PositiveFloat = 10
@@ -45,11 +43,6 @@ class ModelSettings(BaseModel):
     @property
     def chosen_backend(self) -> Backend:
         return self.backend or ("vllm" if self.model_url or self.vllm_launch else "builtin")
-
-    @field_validator("model_url", mode="before")
-    @classmethod
-    def _split(cls, value: object) -> object:
-        return value.replace(",", " ").split() if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -28,6 +28,7 @@ class Query:
     outline: Outline | None = None
     prefix: str = ""  # every candidate starts with this
     premises: Premises | None = None  # asks for the tactics that use these, and for no others
+    urgent: bool = False  # somebody waits at an editor
 
 
 @dataclass(frozen=True)

@@ -24,15 +24,19 @@ return 1
 _RELEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
 
 
+def connect(url: str) -> Redis:
+    return Redis.from_url(
+        url,
+        decode_responses=True,
+        socket_timeout=_SOCKET_SECONDS,
+        socket_connect_timeout=_SOCKET_SECONDS,
+        retry=Retry(NoBackoff(), 1),  # a pooled connection may date from before a restart
+    )
+
+
 class RedisCache:
     def __init__(self, url: str, keep_seconds: float) -> None:
-        self._redis = Redis.from_url(
-            url,
-            decode_responses=True,
-            socket_timeout=_SOCKET_SECONDS,
-            socket_connect_timeout=_SOCKET_SECONDS,
-            retry=Retry(NoBackoff(), 1),  # a pooled connection may date from before a restart
-        )
+        self._redis = connect(url)
         self._keep_seconds = keep_seconds
         self._paused_until = 0.0
 
@@ -51,8 +55,8 @@ class RedisCache:
     async def release(self, key: str, holder: str) -> None:
         await self._call("EVAL", _RELEASE, 1, _lease(key), holder)
 
-    async def publish(self, key: str, proof: str) -> None:
-        await self._call("SET", _proof(key), proof, "PX", _ms(self._keep_seconds))
+    async def publish(self, key: str, proof: str, seconds: float | None = None) -> None:
+        await self._call("SET", _proof(key), proof, "PX", _ms(seconds or self._keep_seconds))
 
     async def _call(self, *command: str | int) -> Any:
         if time.monotonic() < self._paused_until:

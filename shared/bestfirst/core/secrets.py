@@ -1,8 +1,18 @@
 """Types of settings that keep keys out of logs and error messages."""
 
+import hashlib
 from typing import Annotated
 
-from pydantic import AfterValidator, HttpUrl, SecretStr
+from pydantic import AfterValidator, BeforeValidator, HttpUrl, SecretStr
+from pydantic_settings import NoDecode
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 def _fit_to_print(url: HttpUrl) -> HttpUrl:
@@ -20,4 +30,5 @@ def _fit_for_a_header(key: SecretStr | None) -> SecretStr | None:
 
 
 PrintableUrl = Annotated[HttpUrl, AfterValidator(_fit_to_print)]
+UrlList = Annotated[list[PrintableUrl], NoDecode, BeforeValidator(_split)]
 HeaderSecret = Annotated[SecretStr | None, AfterValidator(_fit_for_a_header)]

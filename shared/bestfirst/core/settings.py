@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -15,6 +15,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from bestfirst.core.cluster_settings import ClusterSettings
 from bestfirst.core.errors import SetupError
 from bestfirst.core.lean_settings import LeanSettings
 from bestfirst.core.model_settings import ModelSettings
@@ -28,10 +29,12 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-class Settings(BaseSettings, LeanSettings, ModelSettings, PlannerSettings):
+class Settings(BaseSettings, LeanSettings, ModelSettings, PlannerSettings, ClusterSettings):
     """`docs/settings.md` gives each one's effect; a test keeps the two in step."""
 
-    model_config = SettingsConfigDict(env_prefix="BESTFIRST_", frozen=True, extra="forbid")
+    model_config = SettingsConfigDict(
+        env_prefix="BESTFIRST_", env_ignore_empty=True, frozen=True, extra="forbid"
+    )
 
     config: Path | None = None
     host: str = "127.0.0.1"
@@ -49,7 +52,6 @@ class Settings(BaseSettings, LeanSettings, ModelSettings, PlannerSettings):
     load_seconds: PositiveFloat = 300
     check_seconds: PositiveFloat = 300
 
-    redis_url: SecretStr | None = None
     subgoal_seconds: PositiveFloat = 7 * 86400
 
     editor_verify: bool = True
@@ -59,6 +61,7 @@ class Settings(BaseSettings, LeanSettings, ModelSettings, PlannerSettings):
     default_seconds: PositiveFloat = 60
     max_seconds: PositiveFloat = 3600
     max_body_bytes: PositiveInt = 2_000_000
+    max_job_workers: PositiveInt = 8
     max_holes: PositiveInt = 500
     max_queued_jobs: PositiveInt = 1000
     max_running_jobs: PositiveInt = Field(default_factory=usable_cores)

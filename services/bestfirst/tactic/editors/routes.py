@@ -11,6 +11,7 @@ from fastapi import APIRouter, Body, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
+from bestfirst.core.gate import owner_of
 from bestfirst.core.suggestions import Suggestion, Suggestions, TacticRequest
 from bestfirst.core.verifier import Source
 from bestfirst.tactic.editors import dialects
@@ -104,4 +105,5 @@ def editor_routes(suggester: Suggester) -> APIRouter:
 
 def _blank(request: Request) -> Source:
     """Editors cannot add a field to their bodies, but they use their endpoint's URL as it is."""
-    return Source("", request.query_params.get("environment"), urgent=True)
+    environment = request.query_params.get("environment")
+    return Source("", environment, owner=owner_of(request), urgent=True)

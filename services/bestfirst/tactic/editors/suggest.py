@@ -81,6 +81,7 @@ class Suggester:
             temperature=profile.temperature if profile.samples else 0,
             seed=random.getrandbits(63),
             prefix=wish.prefix,
+            urgent=True,
         )
         lemmas: list[Candidate] = []
         if located and self._verifier and profile.reads_outline:

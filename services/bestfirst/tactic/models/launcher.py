@@ -5,17 +5,18 @@ import logging
 import os
 import shutil
 import socket
-import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 
 import httpx
 from pydantic import SecretStr
 
 from bestfirst.core.errors import SetupError
+from bestfirst.core.keeper import kept
 from bestfirst.core.model_settings import ModelSettings
-from bestfirst.tactic.models import keeper
+from bestfirst.core.tasks import background
 
 log = logging.getLogger(__name__)
 
@@ -34,65 +35,49 @@ async def launched_vllm(model: str, key: SecretStr, settings: ModelSettings) -> 
         port = spare.getsockname()[1]
     address = ["--host", "127.0.0.1", "--port", str(port)]
     command = [program, "serve", model, *settings.vllm_arguments, *address]
-    server = _Server(command, f"http://127.0.0.1:{port}", key, settings.vllm_start_seconds)
-    try:
-        await server.start()
-        supervisor = asyncio.create_task(server.supervise())
-        try:
-            yield server.url
-        finally:
-            supervisor.cancel()
-            await asyncio.wait([supervisor])
-    finally:
-        await server.stop()
+    # Any user can read a command line, so the key goes in a variable.
+    variables = {"VLLM_NO_USAGE_STATS": "1", **os.environ, "VLLM_API_KEY": key.get_secret_value()}
+    server = _Server(command, variables, f"http://127.0.0.1:{port}", settings.vllm_start_seconds)
+    started: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    async with background(server.supervise(started)):
+        await started
+        yield server.url
 
 
+@dataclass(frozen=True)
 class _Server:
-    def __init__(self, command: list[str], url: str, key: SecretStr, seconds: float) -> None:
-        self.url = url
-        self._command = command
-        self._key = key
-        self._seconds = seconds
-        self._keeper: asyncio.subprocess.Process | None = None
+    command: list[str]
+    variables: dict[str, str]
+    url: str
+    start_seconds: float
 
-    async def start(self) -> None:
-        # Any user can read a command line, so the key goes in a variable.
-        variables = {"VLLM_API_KEY": self._key.get_secret_value()}
-        self._keeper = await asyncio.create_subprocess_exec(
-            *[sys.executable, "-P", keeper.__file__, *self._command],
-            env={"VLLM_NO_USAGE_STATS": "1", **os.environ, **variables},
-            stdin=asyncio.subprocess.PIPE,
-            stdout=2,  # our standard output can be a Lean file
-            start_new_session=True,
-        )
-        deadline = time.monotonic() + self._seconds
+    async def supervise(self, started: asyncio.Future[None]) -> None:
+        wait = _FIRST_RESTART_SECONDS
+        while True:
+            try:
+                async with kept(self.command, self.variables) as process:
+                    await self._until_healthy(process)
+                    if not started.done():
+                        started.set_result(None)
+                    status, wait = await process.wait(), _FIRST_RESTART_SECONDS
+                log.error("`vllm serve` exited with status %s. It restarts in %g s.", status, wait)
+            except (SetupError, OSError) as error:
+                if not started.done():
+                    started.set_exception(error)
+                    return
+                log.error("%s", error)
+                wait = min(wait * 2, _LONGEST_RESTART_SECONDS)
+            await asyncio.sleep(wait)
+
+    async def _until_healthy(self, process: asyncio.subprocess.Process) -> None:
+        deadline = time.monotonic() + self.start_seconds
         async with httpx.AsyncClient(trust_env=False) as http:
-            while (status := self._keeper.returncode) is None:
+            while (status := process.returncode) is None:
                 with suppress(httpx.HTTPError):
                     if (await http.get(f"{self.url}/health")).is_success:
                         return
                 if time.monotonic() > deadline:
-                    limit = f"{self._seconds:g} s (vllm_start_seconds)"
+                    limit = f"{self.start_seconds:g} s (vllm_start_seconds)"
                     raise SetupError(f"`vllm serve` was not ready within {limit}.")
                 await asyncio.sleep(_POLL_SECONDS)
         raise SetupError(f"`vllm serve` exited with status {status}. Its output says why.")
-
-    async def supervise(self) -> None:
-        wait = _FIRST_RESTART_SECONDS
-        while self._keeper:
-            status = await self._keeper.wait()
-            log.error("`vllm serve` exited with status %s. It restarts in %g s.", status, wait)
-            await self.stop()
-            await asyncio.sleep(wait)
-            try:
-                await self.start()
-                wait = _FIRST_RESTART_SECONDS
-            except (SetupError, OSError) as error:
-                log.error("%s", error)
-                await self.stop()
-                wait = min(wait * 2, _LONGEST_RESTART_SECONDS)
-
-    async def stop(self) -> None:
-        if self._keeper and self._keeper.stdin:
-            self._keeper.stdin.close()
-            await self._keeper.wait()

@@ -49,6 +49,6 @@ class LlamaCppSampler:
             "min_p": 0,
             "repeat_penalty": 1,
         }
-        reply = await self.replicas.post("/completion", body, _Completion)
+        reply = await self.replicas.post("/completion", body, _Completion, request.urgent)
         logprobs = [token.logprob for token in reply.completion_probabilities]
         return Sample(reply.content, logprobs, reply.stop_type in ("eos", "word"))

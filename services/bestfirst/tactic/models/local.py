@@ -41,7 +41,10 @@ class LocalSampler:
     async def sample(self, request: Request) -> list[Sample]:
         loop = asyncio.get_running_loop()
         rows = [Row(request, seed, loop.create_future()) for seed in request.seeds()]
-        self._waiting += rows
+        if request.urgent:
+            self._waiting.extendleft(reversed(rows))
+        else:
+            self._waiting += rows
         if not self._worker or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         samples = []

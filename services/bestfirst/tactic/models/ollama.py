@@ -54,6 +54,6 @@ class OllamaSampler:
                 "repeat_penalty": 1,
             },
         }
-        reply = await self.replicas.post("/api/generate", body, _Generation)
+        reply = await self.replicas.post("/api/generate", body, _Generation, request.urgent)
         logprobs = [token.logprob for token in reply.logprobs]
         return Sample(reply.response, logprobs, reply.done_reason == "stop")

@@ -3,6 +3,7 @@
 from functools import partial
 from statistics import fmean
 
+from bestfirst.core import metrics
 from bestfirst.core.model_settings import ModelSettings
 from bestfirst.core.policy import Candidate, PolicyProfile, Proposal, Query
 from bestfirst.tactic.models.cleaning import SEPARATOR, is_banned, ranked, tactic_in
@@ -28,7 +29,8 @@ class ModelPolicy:
 
     async def propose(self, query: Query) -> Proposal:
         sampler = self.sampler
-        state, samples = await self._sample_fitted(sampler, query)
+        with metrics.MODEL_SECONDS.labels("step").time():
+            state, samples = await self._sample_fitted(sampler, query)
         candidates = [
             Candidate(tactic, min(fmean(sample.logprobs), 0.0), sampler.name)
             for sample in samples
@@ -67,4 +69,5 @@ class ModelPolicy:
             seed=0 if greedy else query.seed,
             max_tokens=self._settings.model_max_tokens,
             stop=tuple(self._settings.model_stop),
+            urgent=query.urgent,
         )

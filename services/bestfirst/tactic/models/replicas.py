@@ -3,25 +3,23 @@
 import asyncio
 import random
 import re
-import ssl
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel, SecretStr, ValidationError
 
+from bestfirst.core.connections import Connections
 from bestfirst.core.errors import UnavailableError
 from bestfirst.core.model_settings import ModelSettings
 from bestfirst.tactic.models.sampler import PromptTooLongError, RefusedError
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
-_CONNECT_SECONDS = 3
 _FIRST_BACKOFF_SECONDS = 0.2
 _LONGEST_BACKOFF_SECONDS = 5
-_IDLE_CONNECTION_SECONDS = 2  # vLLM and llama.cpp hang up after five
 _QUOTED_CHARS = 300
 _TOO_LONG = re.compile(r"context (length|size)|maximum model length|too long", re.IGNORECASE)
 _ADVICE = {
@@ -34,7 +32,6 @@ _ADVICE = {
 @dataclass(eq=False)
 class _Replica:
     url: str
-    idle: list[httpx.AsyncClient] = field(default_factory=list)
     running: int = 0
     failed: bool = False
     paused_until: float = 0
@@ -58,15 +55,17 @@ class Replicas:
         self._key = key
         self._settings = settings
         self._slots = asyncio.Semaphore(concurrency * len(urls))
-        self._tls = ssl.create_default_context()
-        self._clients: list[httpx.AsyncClient] = []
+        self._urgent_slots = asyncio.Semaphore(concurrency * len(urls))
+        self._connections = Connections(key)
 
-    async def post(self, path: str, body: dict[str, Any], shape: type[Reply]) -> Reply:
-        """Every replica gets a try before any gets a second."""
+    async def post(
+        self, path: str, body: dict[str, Any], shape: type[Reply], urgent: bool = False
+    ) -> Reply:
+        """Every replica gets a try before any gets a second. Editors have their own slots."""
         tried: list[_Replica] = []
         causes: dict[str, None] = {}
         backoff, asked_to_wait = _FIRST_BACKOFF_SECONDS, 0.0
-        async with self._slots:
+        async with self._urgent_slots if urgent else self._slots:
             for _ in range(len(self._replicas) + self._settings.model_retries):
                 if len(tried) >= len(self._replicas):
                     wait = max(backoff * random.uniform(0.5, 1.5), asked_to_wait)
@@ -93,38 +92,22 @@ class Replicas:
         )
 
     async def aclose(self) -> None:
-        for client in self._clients:
-            await client.aclose()
-
-    def _new_client(self) -> httpx.AsyncClient:
-        """For one request at a time: a shared httpx pool polls all its sockets on every request."""
-        key = self._key
-        client = httpx.AsyncClient(
-            headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else {},
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-            limits=httpx.Limits(keepalive_expiry=_IDLE_CONNECTION_SECONDS),
-            verify=self._tls,
-            trust_env=False,  # a proxy meant for the internet would be sent every goal
-        )
-        self._clients.append(client)
-        return client
+        await self._connections.aclose()
 
     async def _try(
         self, replica: _Replica, path: str, body: dict[str, Any], shape: type[Reply]
     ) -> Reply:
         seconds = self._settings.model_seconds
-        client = replica.idle.pop() if replica.idle else self._new_client()
         replica.running += 1
         try:
             async with asyncio.timeout(seconds):
-                response = await client.post(replica.url + path, json=body)
+                response = await self._connections.post(replica.url, path, json=body)
         except TimeoutError:
             raise _TryError(f"did not answer within {seconds:g} s (model_seconds)") from None
         except httpx.HTTPError as error:
             raise _TryError(f"cannot be reached ({type(error).__name__})") from None
         finally:
             replica.running -= 1
-            replica.idle.append(client)
         self._require_success(replica, response)
         try:
             reply = shape.model_validate_json(response.content)

@@ -30,6 +30,7 @@ class Request:
     seed: int
     max_tokens: int
     stop: tuple[str, ...] = ()
+    urgent: bool = False
 
     def seeds(self) -> list[int]:
         """One for each sample, in the range that every server takes.

@@ -44,7 +44,7 @@ class VllmSampler:
             "min_p": 0,
             "repetition_penalty": 1,
         }
-        reply = await self.replicas.post("/v1/completions", body, _Completion)
+        reply = await self.replicas.post("/v1/completions", body, _Completion, request.urgent)
         return [
             Sample(choice.text, choice.logprobs.token_logprobs, choice.finish_reason == "stop")
             for choice in reply.choices[: request.count]

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,10 +11,21 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 
-from bestfirst.core.errors import SetupError, UnavailableError
+from bestfirst.core.errors import OutageError, SetupError, UnavailableError
+from bestfirst.core.settings import Settings
 
 T = TypeVar("T")
 _UNIX_EPOCH_JULIAN_DAY = 2440587.5
+_POSTGRES_DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "15000"}
+
+
+class Lock(IntEnum):
+    """Kinds of transaction that run one at a time. SQLite runs all writers so."""
+
+    MIGRATE = 0x62660001
+    SUBMIT = 0x62660002
+    CLAIM = 0x62660003
+    PROMOTE = 0x62660004
 
 
 def migrations_folder() -> Path:
@@ -24,12 +36,17 @@ def migrations_folder() -> Path:
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        url = sa.URL.create("sqlite", database=str(path))
-        self.engine = sa.create_engine(url, connect_args={"timeout": 30})
-        self.now = (sa.func.julianday("now", type_=sa.Double) - _UNIX_EPOCH_JULIAN_DAY) * 86400
-        sa.event.listen(self.engine, "connect", _configure_sqlite)
+    def __init__(self, settings: Settings) -> None:
+        self.now: sa.ColumnElement[float]
+        if settings.database_url:
+            self.engine = _postgres(settings.database_url.get_secret_value())
+            self.now = sa.cast(sa.extract("epoch", sa.func.statement_timestamp()), sa.Double)
+        else:
+            self.engine = _sqlite(settings.data_dir / "bestfirst.sqlite")
+            self.now = (sa.func.julianday("now", type_=sa.Double) - _UNIX_EPOCH_JULIAN_DAY) * 86400
+
+    def close(self) -> None:
+        self.engine.dispose()
 
     def migrate(self) -> None:
         def upgrade(connection: sa.Connection) -> None:
@@ -38,27 +55,56 @@ class Database:
             command.upgrade(config, "head")
 
         try:
-            self._transact(upgrade, write=True)
+            self.transact(upgrade, write=True, lock=Lock.MIGRATE)
         except CommandError as error:
             raise SetupError(f"A newer bestfirst wrote this database; upgrade. ({error})") from None
 
     async def read(self, work: Callable[[sa.Connection], T]) -> T:
-        return await asyncio.to_thread(self._transact, work, write=False)
+        return await asyncio.to_thread(self.transact, work, write=False)
 
-    async def write(self, work: Callable[[sa.Connection], T]) -> T:
-        return await asyncio.to_thread(self._transact, work, write=True)
+    async def rows(self, query: sa.Executable) -> list[Any]:
+        return await self.read(lambda connection: list(connection.execute(query)))
 
-    def _transact(self, work: Callable[[sa.Connection], T], *, write: bool) -> T:
+    async def write(self, work: Callable[[sa.Connection], T], lock: Lock | None = None) -> T:
+        return await asyncio.to_thread(self.transact, work, write=True, lock=lock)
+
+    def transact(
+        self, work: Callable[[sa.Connection], T], *, write: bool, lock: Lock | None = None
+    ) -> T:
         try:
             with self.engine.begin() as connection:
-                # Under WAL, a transaction that reads first can fail at once when it comes to write.
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+                if connection.dialect.name == "sqlite":
+                    # Under WAL, a transaction that reads first can fail when it comes to write.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+                elif lock:
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(int(lock))))
                 return work(connection)
         except sa.exc.DatabaseError as error:
-            raise UnavailableError(f"The database failed: {error.orig}") from error
+            kind = OutageError if isinstance(error, sa.exc.OperationalError) else UnavailableError
+            raise kind(f"The database failed: {str(error.orig).splitlines()[0]}") from error
 
 
-def _configure_sqlite(connection: Any, _record: object) -> None:
-    connection.isolation_level = None
-    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _postgres(address: str) -> sa.Engine:
+    if not address.startswith(("postgresql://", "postgres://")):
+        raise SetupError("database_url must begin with postgresql://")
+    try:
+        url = sa.make_url(address).set(drivername="postgresql+psycopg")
+        url = url.set(query={**_POSTGRES_DEFAULTS, **url.query})
+        return sa.create_engine(url, pool_pre_ping=True, pool_size=8, max_overflow=0)
+    except ValueError:
+        raise SetupError("database_url cannot be read. Percent-encode its password.") from None
+    except ImportError:
+        raise SetupError("Postgres needs the extra: pip install '.[cluster]'") from None
+
+
+def _sqlite(path: Path) -> sa.Engine:
+    def configure(connection: Any, _record: object) -> None:
+        connection.isolation_level = None
+        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    url = sa.URL.create("sqlite", database=str(path))
+    engine = sa.create_engine(url, connect_args={"timeout": 30})
+    sa.event.listen(engine, "connect", configure)
+    return engine

@@ -1,8 +1,10 @@
 """What a job leaves behind: checked proofs for later requests, and traces for the trainer."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from bestfirst.core.jobs import Tree, TreeNode, TriedTactic
 from bestfirst.core.store.schema import proofs, states, steps
@@ -17,9 +19,7 @@ class Findings:
 
 def write_findings(connection: sa.Connection, job_id: str, findings: Findings) -> None:
     key, nodes = findings.source_key, findings.tree.nodes
-    same = (proofs.c.source_key == key, proofs.c.hole.in_(findings.proofs))
-    connection.execute(proofs.delete().where(*same))
-    rows = {
+    rows: dict[sa.Table, list[dict[str, Any]]] = {
         proofs: [
             {"source_key": key, "hole": hole, "proof": proof}
             for hole, proof in findings.proofs.items()
@@ -33,7 +33,22 @@ def write_findings(connection: sa.Connection, job_id: str, findings: Findings) -
     }
     for table, values in rows.items():
         if values:
-            connection.execute(table.insert(), values)
+            connection.execute(_insert(connection, table), [_storable(row) for row in values])
+
+
+def _insert(connection: sa.Connection, table: sa.Table) -> sa.Insert:
+    if table is not proofs:
+        return table.insert()
+    # Two jobs on one text can finish at the same moment.
+    insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+    newer = {"proof": insert.excluded.proof}
+    upsert: sa.Insert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=newer)
+    return upsert
+
+
+def _storable(row: dict[str, Any]) -> dict[str, Any]:
+    """Postgres takes no NUL, and a file can make Lean print one."""
+    return {k: v.replace("\0", "\ufffd") if isinstance(v, str) else v for k, v in row.items()}
 
 
 def read_proofs(connection: sa.Connection, source_key: str) -> dict[int, str]:

@@ -17,9 +17,20 @@ jobs = sa.Table(
     sa.Column("lapses", sa.Integer, nullable=False),  # leases that ran out
     sa.Column("lease_until", sa.Double),
     sa.Column("cancel_requested", sa.Boolean, nullable=False),
+    sa.Column("tree_requested", sa.Boolean, nullable=False),
+    sa.Column("owner", sa.String(64), nullable=False),  # the API key's name
+    sa.Column("idempotency", sa.String(64), unique=True),  # a hash of the owner and their key
+    sa.Column("low_priority", sa.Boolean, nullable=False),
+    sa.Column("turn", sa.Integer, nullable=False),  # owners' queued jobs interleave by it
+    sa.Column("seconds", sa.Double, nullable=False),  # its budget, and at its end what it spent
+    sa.Column("last_event", sa.Integer, nullable=False),
+    sa.Column("name", sa.Text),
     sa.Column("report", sa.JSON, nullable=False),
     sa.Column("request", sa.JSON, nullable=False),
     sa.Index("jobs_by_status", "status", "number"),
+    sa.Index("jobs_by_owner", "owner", "number"),
+    sa.Index("jobs_by_owner_and_status", "owner", "status", "number"),
+    sa.Index("jobs_by_owner_and_age", "owner", "created_at"),
     sqlite_autoincrement=True,
 )
 
@@ -37,10 +48,13 @@ events = sa.Table(
     sa.Column("data", sa.JSON, nullable=False),
 )
 
+# A running job's tree, as it was when somebody last asked for it.
+snapshots = sa.Table("snapshots", metadata, _job_key(), sa.Column("tree", sa.Text, nullable=False))
+
 proofs = sa.Table(
     "proofs",
     metadata,
-    sa.Column("source_key", sa.String(64), primary_key=True),  # hash of environment and text
+    sa.Column("source_key", sa.String(64), primary_key=True),  # of owner, environment and text
     sa.Column("hole", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("proof", sa.Text, nullable=False),
 )

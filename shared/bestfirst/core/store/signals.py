@@ -1,13 +1,21 @@
-"""Wakes those in this process who wait for a row to change. Other processes are seen by polling."""
+"""Wakes those in this process who wait for a row to change. `upkeep.follow` relays the others."""
 
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+# The topic of a job's news is its id. Every other topic has a blank in it.
+QUEUE = "new work"
+
+
+def runner_topic(job_id: str) -> str:
+    return f"runner of {job_id}"
+
 
 class Watch:
     def __init__(self) -> None:
         self.event = asyncio.Event()
+        self.last_event: int | None = None
 
     async def changed(self, seconds: float) -> None:
         """Return after a change since the last call, or after `seconds`."""
@@ -20,6 +28,16 @@ class Watch:
 class Signals:
     def __init__(self) -> None:
         self._watches: dict[str, set[Watch]] = {}
+        self.closed = False
+
+    def of_jobs(self) -> dict[str, set[Watch]]:
+        return {topic: set(all_) for topic, all_ in self._watches.items() if " " not in topic}
+
+    def close(self) -> None:
+        """Tell everybody to stop waiting."""
+        self.closed = True
+        for topic in self._watches:
+            self.send(topic)
 
     @contextmanager
     def watch(self, topic: str) -> Iterator[Watch]:

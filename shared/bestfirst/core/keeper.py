@@ -4,15 +4,37 @@ The service holds the other end of that pipe, so the command and its children en
 even if that is killed outright. An orphaned vLLM engine would keep the GPU's memory.
 """
 
+import asyncio
 import os
 import select
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
 
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 15
+
+
+@asynccontextmanager
+async def kept(
+    command: list[str], variables: Mapping[str, str]
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """The process ends with the command's status. Leaving the block ends the command."""
+    process = await asyncio.create_subprocess_exec(
+        *[sys.executable, "-P", __file__, *command],
+        env=variables,
+        stdin=asyncio.subprocess.PIPE,
+        stdout=2,  # our standard output can be a Lean file
+        start_new_session=True,
+    )
+    try:
+        yield process
+    finally:
+        assert process.stdin
+        process.stdin.close()
+        await process.wait()
 
 
 def keep(command: list[str]) -> int:

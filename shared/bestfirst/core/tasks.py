@@ -1,8 +1,22 @@
-"""Runs work side by side until one piece has succeeded."""
+"""Owners for tasks that run beside the main work."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@asynccontextmanager
+async def background(work: Coroutine[Any, Any, T]) -> AsyncIterator[asyncio.Task[T]]:
+    """The task has ended when the block is left."""
+    task = asyncio.create_task(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
 
 
 async def race(main: Coroutine[Any, Any, object], *rivals: Coroutine[Any, Any, bool]) -> None:

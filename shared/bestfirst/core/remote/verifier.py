@@ -1,0 +1,161 @@
+"""The verifier over HTTP. A pod keeps only caches, so losing one costs a replay on another."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import replace
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, TypeAdapter
+from pydantic_core import from_json
+
+from bestfirst.core.errors import ConflictError
+from bestfirst.core.remote.peers import Peers
+from bestfirst.core.remote.serving import answer
+from bestfirst.core.verifier import (
+    Checked,
+    Fetched,
+    Opened,
+    RunOptions,
+    Source,
+    State,
+    Step,
+    Verdict,
+    Verification,
+    Verifier,
+)
+from bestfirst.core.wire import Theorem
+
+log = logging.getLogger(__name__)
+
+Operation = Literal["warm_up", "fetch", "open", "run", "ask", "check", "check_refutation", "verify"]
+CHECKS = ("check", "check_refutation", "verify")
+_STEPS = TypeAdapter(list[Step])
+_SHORT_CHARS = 4000  # a longer text is sent once, and then named by its digest
+_REMEMBERED_TEXTS = 64
+_FILE_START_CHARS = 400
+
+
+class _Call(BaseModel):
+    source: Source
+    digest: str | None = None  # of the text, if that is left out
+    goal: int = 0
+    path: tuple[tuple[str, int | None], ...] = ()
+    only: list[int | str] = []
+    tactics: list[str] = []
+    options: RunOptions = RunOptions()
+    question: str = ""
+    arguments: dict[str, Any] = {}
+    proofs: dict[int, str] = {}
+    hole: int = 0
+    proof: str | None = None
+
+    async def on(self, verifier: Verifier, operation: Operation) -> object:
+        source, state = self.source, State(self.source, self.goal, self.path)
+        match operation:
+            case "warm_up":
+                await verifier.warm_up(source)
+                return None
+            case "fetch":
+                assert source.theorem
+                return await verifier.fetch(source.theorem, source.owner)
+            case "open":
+                return await verifier.open(source, self.only)
+            case "run":
+                return await verifier.run(state, self.tactics, self.options)
+            case "ask":
+                return await verifier.ask(state, self.question, self.arguments)
+            case "check":
+                return await verifier.check(source, self.proofs)
+            case "check_refutation":
+                return await verifier.check_refutation(source, self.hole, self.proof or "")
+            case "verify":
+                return await verifier.verify(source, self.proof)
+
+
+def verifier_routes(
+    lend: Callable[[Operation], AbstractAsyncContextManager[Verifier]],
+) -> APIRouter:
+    router = APIRouter(prefix="/internal", include_in_schema=False)
+    known: dict[tuple[str, Source], Source] = {}
+
+    def whole(call: _Call) -> Source:
+        key = call.digest or call.source.digest, replace(call.source, text="")
+        source = known.pop(key, None if call.digest else call.source)
+        if source is None:
+            raise ConflictError("Send the text.")
+        if len(source.text) > _SHORT_CHARS:
+            known[key] = source
+            if len(known) > _REMEMBERED_TEXTS:
+                del known[next(iter(known))]
+        return source
+
+    @router.post("/ping")
+    async def ping() -> None:
+        return None
+
+    @router.post("/{operation}")
+    async def perform(operation: Operation, call: _Call, request: Request) -> Response:
+        call.source, start = whole(call), time.monotonic()
+        async with lend(operation) as verifier:
+            reply = await answer(request, call.on(verifier, operation))
+        level = logging.INFO if operation in ("open", *CHECKS) else logging.DEBUG
+        log.log(level, "%s took %.3f s", operation, time.monotonic() - start)
+        return reply
+
+    return router
+
+
+class RemoteVerifier:
+    def __init__(self, verifiers: Peers, checkers: Peers | None, lane: str = "") -> None:
+        """Those who work on one text in different `lane`s are spread over the pods."""
+        self._verifiers = verifiers
+        self._checkers = checkers
+        self._lane = lane
+
+    async def connect(self) -> None:
+        for peers in filter(None, (self._verifiers, self._checkers)):
+            await peers.call("ping", {})
+
+    async def warm_up(self, source: Source) -> None:
+        if not self._checkers:
+            await self._call("warm_up", source)
+
+    async def fetch(self, theorem: Theorem, owner: str) -> Fetched:
+        source = Source("", theorem=theorem, owner=owner)
+        return Fetched.model_validate_json(await self._call("fetch", source))
+
+    async def open(self, source: Source, only: Sequence[int | str] = ()) -> Opened:
+        return Opened.model_validate_json(await self._call("open", source, only=only))
+
+    async def run(self, state: State, tactics: Sequence[str], options: RunOptions) -> list[Step]:
+        reply = await self._about("run", state, tactics=tactics, options=options)
+        return _STEPS.validate_json(reply)
+
+    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+        return from_json(await self._about("ask", state, question=question, arguments=arguments))
+
+    async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
+        return Checked.model_validate_json(await self._call("check", source, proofs=proofs))
+
+    async def check_refutation(self, source: Source, hole: int, refutation: str) -> Verdict:
+        reply = await self._call("check_refutation", source, hole=hole, proof=refutation)
+        return Verdict.model_validate_json(reply)
+
+    async def verify(self, source: Source, proof: str | None) -> Verification:
+        return Verification.model_validate_json(await self._call("verify", source, proof=proof))
+
+    async def _about(self, operation: Operation, state: State, **fields: Any) -> bytes:
+        return await self._call(operation, state.source, goal=state.goal, path=state.path, **fields)
+
+    async def _call(self, operation: Operation, source: Source, **fields: Any) -> bytes:
+        peers = self._checkers if self._checkers and operation in CHECKS else self._verifiers
+        # An editor's file changes with every request, and one pod has its start elaborated.
+        affinity = source.text[:_FILE_START_CHARS] if source.urgent else source.digest + self._lane
+        if len(source.text) > _SHORT_CHARS and operation in ("run", "ask"):
+            with suppress(ConflictError):
+                brief = _Call(source=replace(source, text=""), digest=source.digest, **fields)
+                return await peers.call(operation, brief, affinity)
+        return await peers.call(operation, _Call(source=source, **fields), affinity)

@@ -1,0 +1,56 @@
+"""Whether a job may join the queue, and where in it. The caller holds `Lock.SUBMIT`."""
+
+import sqlalchemy as sa
+
+from bestfirst.core.errors import BadRequestError, OverLimitError
+from bestfirst.core.jobs import JobStatus, ProveRequest
+from bestfirst.core.settings import Settings
+from bestfirst.core.store.schema import jobs
+
+_DAY_SECONDS = 86400
+
+
+def budget_seconds(settings: Settings, owner: str, request: ProveRequest) -> float:
+    """The job's search time. Raises if the request asks for more than its owner may have."""
+    most, name = settings.max_seconds, "max_seconds"
+    if (own := settings.limits(owner).job_seconds) and own < most:
+        most, name = own, "job_seconds"
+    if (request.budget.seconds or 0) > most:
+        raise BadRequestError(f"budget.seconds: at most {most:g} ({name})")
+    if request.search.workers > settings.max_job_workers:
+        limit = settings.max_job_workers
+        raise BadRequestError(f"search.workers: at most {limit} (max_job_workers)")
+    return request.budget.seconds or min(settings.default_seconds, most)
+
+
+def require_allowance(
+    connection: sa.Connection,
+    now: sa.ColumnElement[float],
+    settings: Settings,
+    owner: str,
+    seconds: float,
+) -> None:
+    if allowed := settings.limits(owner).seconds_per_day:
+        recent = (jobs.c.owner == owner, jobs.c.created_at > now - _DAY_SECONDS)
+        used = connection.scalar(sa.select(sa.func.sum(jobs.c.seconds)).where(*recent)) or 0
+        if used + seconds > allowed:
+            left = f"{max(allowed - used, 0):.0f} s"
+            raise OverLimitError(f"This key has {left} of search left today (seconds_per_day).")
+
+
+def next_turn(connection: sa.Connection, settings: Settings, owner: str, low: bool) -> int:
+    """After the owner's own jobs, or else level with the head of the queue."""
+    kinds = (jobs.c.owner, jobs.c.low_priority)
+    figures = sa.func.count(), sa.func.min(jobs.c.turn), sa.func.max(jobs.c.turn)
+    query = sa.select(*kinds, *figures).where(jobs.c.status == JobStatus.QUEUED).group_by(*kinds)
+    total, own, heads, after = 0, 0, [], None
+    for name, is_low, count, first, last in connection.execute(query):
+        total, own = total + count, own + count * (name == owner)
+        if is_low == low:
+            heads.append(first)
+            after = last + 1 if name == owner else after
+    if total >= settings.max_queued_jobs:
+        raise OverLimitError(f"{total} jobs are queued (max_queued_jobs). Try again later.")
+    if own >= (settings.limits(owner).queued_jobs or settings.max_queued_jobs):
+        raise OverLimitError(f"This key has {own} jobs queued (queued_jobs). Try again later.")
+    return int(after or min(heads, default=0))

@@ -1,0 +1,165 @@
+"""The runners' side of the job rows: claim, lease, attempt and cancellation are columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from bestfirst.core import metrics
+from bestfirst.core.jobs import JobStatus, ProveRequest, Report, Tree
+from bestfirst.core.settings import Settings
+from bestfirst.core.store.database import Database, Lock
+from bestfirst.core.store.events import Event, announce, append, end, report_columns
+from bestfirst.core.store.findings import Findings, read_proofs, write_findings
+from bestfirst.core.store.schema import jobs, snapshots
+from bestfirst.core.store.signals import Signals
+
+
+class LeaseLostError(Exception):
+    """Another runner has the job now."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    attempt: int
+    owner: str
+    seconds: float  # of search
+    request: ProveRequest
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the job's owner has asked for since the last renewal."""
+
+    cancel: bool
+    tree: bool
+
+
+class Claims:
+    def __init__(self, database: Database, settings: Settings, signals: Signals) -> None:
+        self._database = database
+        self._settings = settings
+        self.signals = signals
+        running = jobs.c.status == JobStatus.RUNNING
+        self._lapsed = sa.and_(running, jobs.c.lease_until < database.now)
+        self._held = sa.and_(running, jobs.c.lease_until >= database.now)
+
+    async def due(self, most: int) -> list[str]:
+        """Jobs that a runner could take now."""
+        return await self._database.read(lambda connection: self._due(connection, most))
+
+    async def claim(self) -> Claim | None:
+        def take(connection: sa.Connection) -> Claim | None:
+            while due := self._due(connection, 1):
+                if claim := self._take(connection, due[0]):
+                    return claim
+            return None
+
+        return await self._database.write(take, Lock.CLAIM)
+
+    async def proofs(self, source_key: str) -> dict[int, str]:
+        return await self._database.read(lambda connection: read_proofs(connection, source_key))
+
+    async def renew(
+        self, claim: Claim, report: Report, news: Sequence[Event], tree: Tree | None = None
+    ) -> Wishes:
+        """Extend the lease and publish progress."""
+        values = report_columns(report)
+        values["lease_until"] = self._database.now + self._settings.lease_seconds
+
+        def update(connection: sa.Connection) -> Wishes:
+            answered = {"tree_requested": False} if tree else {}
+            wishes = _update_own(connection, claim, **values, **answered)
+            append(connection, claim.id, news)
+            if tree:
+                connection.execute(snapshots.delete().where(snapshots.c.job_id == claim.id))
+                row = {"job_id": claim.id, "tree": tree.model_dump_json()}
+                connection.execute(snapshots.insert(), row)
+            return wishes
+
+        wishes = await self._database.write(update)
+        if news:
+            self.signals.send(claim.id)
+        return wishes
+
+    async def release(self, claim: Claim, *, lapsed: bool = False) -> None:
+        """Put a job back. Only a `lapsed` attempt counts towards `max_attempts`."""
+
+        def requeue(connection: sa.Connection) -> None:
+            back: dict[str, Any] = {"status": JobStatus.QUEUED, "lease_until": None, "report": {}}
+            _update_own(connection, claim, **back, lapses=jobs.c.lapses + int(lapsed))
+            announce(connection, claim.id, JobStatus.QUEUED)
+
+        await self._database.write(requeue)
+        metrics.JOB_RESTARTS.inc(lapsed)
+
+    async def finish(
+        self,
+        claim: Claim,
+        status: JobStatus,
+        report: Report,
+        news: Sequence[Event] = (),
+        findings: Findings | None = None,
+    ) -> None:
+        """Result, proofs and traces, in one transaction."""
+
+        def write(connection: sa.Connection) -> None:
+            _update_own(connection, claim, lease_until=None)
+            append(connection, claim.id, news)
+            end(connection, self._database.now, claim.id, status, report)
+            if findings:
+                write_findings(connection, claim.id, findings)
+
+        await self._database.write(write)
+        self.signals.send(claim.id)
+
+    def _due(self, connection: sa.Connection, most: int) -> list[str]:
+        """Lapsed jobs first. Then normal before low, the owner with fewest running, and turn."""
+        found = list(connection.scalars(sa.select(jobs.c.id).where(self._lapsed).limit(most)))
+        running = Counter(connection.scalars(sa.select(jobs.c.owner).where(self._held)))
+        limits = {owner: self._settings.limits(owner).running_jobs for owner in running}
+        full = [owner for owner, limit in limits.items() if limit and running[owner] >= limit]
+        load = [sa.case(running, value=jobs.c.owner, else_=0)] if running else []
+        query = sa.select(jobs.c.id).where(jobs.c.status == JobStatus.QUEUED)
+        query = query.where(jobs.c.owner.not_in(full)).limit(most - len(found))
+        order = (jobs.c.low_priority, *load, jobs.c.turn, jobs.c.number)
+        return [*found, *connection.scalars(query.order_by(*order))]
+
+    def _take(self, connection: sa.Connection, job_id: str) -> Claim | None:
+        """None if the job has been renewed or cancelled meanwhile, or is ended here."""
+        now, update = self._database.now, jobs.update().where(jobs.c.id == job_id)
+        update = update.values(
+            status=JobStatus.RUNNING,
+            attempt=jobs.c.attempt + 1,
+            lease_until=now + self._settings.lease_seconds,
+        ).returning(jobs)
+        row = connection.execute(update.where(jobs.c.status == JobStatus.QUEUED)).first()
+        if row is None:
+            again = update.where(self._lapsed).values(lapses=jobs.c.lapses + 1)
+            if (row := connection.execute(again).first()) is None:
+                return None
+            metrics.JOB_RESTARTS.inc()
+        if row.cancel_requested:
+            end(connection, now, job_id, JobStatus.CANCELLED, Report())
+        elif row.lapses >= self._settings.max_attempts:
+            detail = f"The job lost its runner, or a service, {row.lapses} times (max_attempts)."
+            end(connection, now, job_id, JobStatus.ERROR, Report(detail=detail))
+        else:
+            announce(connection, job_id, JobStatus.RUNNING)
+            request = ProveRequest.model_validate(row.request)
+            seconds = row.seconds / request.search.workers
+            return Claim(job_id, row.attempt, row.owner, seconds, request)
+        return None
+
+
+def _update_own(connection: sa.Connection, claim: Claim, **values: Any) -> Wishes:
+    """Write to a job only as its current runner."""
+    own = (jobs.c.id == claim.id, jobs.c.attempt == claim.attempt)
+    update = jobs.update().where(*own, jobs.c.status == JobStatus.RUNNING).values(**values)
+    asked = connection.execute(update.returning(jobs.c.cancel_requested, jobs.c.tree_requested))
+    if (row := asked.first()) is None:
+        raise LeaseLostError
+    return Wishes(*row)

@@ -1,0 +1,86 @@
+"""What an API process does for the store between requests."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+import sqlalchemy as sa
+
+from bestfirst.core import metrics
+from bestfirst.core.errors import UnavailableError
+from bestfirst.core.jobs import JobStatus
+from bestfirst.core.settings import Settings
+from bestfirst.core.store.database import Database
+from bestfirst.core.store.jobs import JobStore
+from bestfirst.core.store.schema import events, jobs, states, steps
+
+log = logging.getLogger(__name__)
+
+_FOLLOW_SECONDS = 0.1
+_MEASURE_SECONDS = 2
+_PRUNE_SECONDS = 3600
+_PRUNED_AT_ONCE = 200
+
+
+async def upkeep(store: JobStore, settings: Settings) -> None:
+    database = store.database
+    await asyncio.gather(
+        _every(_FOLLOW_SECONDS, lambda: follow(store)),
+        _every(_MEASURE_SECONDS, lambda: measure(database)),
+        _every(_PRUNE_SECONDS, lambda: prune(database, settings)),
+    )
+
+
+async def _every(seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await work()
+        except UnavailableError as error:
+            log.warning("%s", error)
+            await asyncio.sleep(1)
+        await asyncio.sleep(seconds)
+
+
+async def follow(store: JobStore) -> None:
+    """One query finds the news of every job that somebody here waits for."""
+    if watches := store.signals.of_jobs():
+        query = sa.select(jobs.c.id, jobs.c.last_event).where(jobs.c.id.in_(watches))
+        for job_id, last in await store.database.rows(query):
+            for watch in watches[job_id]:
+                if watch.last_event != last:
+                    watch.last_event = last
+                    watch.event.set()
+
+
+async def measure(database: Database) -> None:
+    unfinished = (JobStatus.QUEUED, JobStatus.RUNNING)
+    age = database.now - sa.func.min(jobs.c.created_at)
+    query = sa.select(jobs.c.status, sa.func.count(), age).where(jobs.c.status.in_(unfinished))
+    found = {row[0]: row[1:] for row in await database.rows(query.group_by(jobs.c.status))}
+    for status in unfinished:
+        metrics.JOBS.labels(status).set(found.get(status, (0, 0))[0])
+    metrics.QUEUE_AGE.set(found.get(JobStatus.QUEUED, (0, 0))[1])
+
+
+async def prune(database: Database, settings: Settings) -> None:
+    """A job's row and result are kept for good."""
+    if settings.keep_event_days:
+        await _prune(database, settings.keep_event_days, [events])
+    if settings.keep_trace_days:
+        await _prune(database, settings.keep_trace_days, [states, steps])
+
+
+async def _prune(database: Database, days: float, tables: list[sa.Table]) -> None:
+    old = sa.select(jobs.c.number, jobs.c.id).order_by(jobs.c.number).limit(_PRUNED_AT_ONCE)
+    old = old.where(jobs.c.finished_at < database.now - days * 86400)
+    old = old.where(sa.exists().where(tables[0].c.job_id == jobs.c.id))
+    after = 0
+
+    def batch(connection: sa.Connection) -> int:
+        rows = connection.execute(old.where(jobs.c.number > after)).all()
+        for table in tables:
+            connection.execute(table.delete().where(table.c.job_id.in_([row.id for row in rows])))
+        return int(rows[-1].number) if rows else 0
+
+    while after := await database.write(batch):
+        pass
