@@ -34,3 +34,11 @@ ENV ELAN_HOME=/opt/cache/elan BESTFIRST_PROJECT=/srv/project
 COPY --from=lake-project --chown=10001 . /srv/project
 WORKDIR /srv/project
 RUN if grep -q mathlib lake-manifest.json; then lake exe cache get; fi && lake build && bestfirst setup
+
+# It has Lean for the sources of its library. Lean itself runs in the verifiers.
+FROM lean AS trainer
+USER 0
+COPY . /source
+RUN pip install --no-cache-dir -c /source/constraints.txt '/source[cluster,train]' && rm -r /source
+USER 10001
+ENV HF_HOME=/srv/data/huggingface

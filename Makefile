@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: run install stack chaos test lint
+.PHONY: run install stack chaos train-demo test lint
 
 run: install
 	$(BIN)/bestfirst serve --port $(PORT) --example
@@ -14,6 +14,10 @@ stack: .venv/installed-cluster
 
 chaos: .venv/installed-cluster
 	PYTHONPATH=tests $(BIN)/python benchmarks/chaos.py
+
+train-demo: .venv/installed-train
+	rm -rf build/train-demo
+	$(BIN)/bestfirst train run demo --data-dir build/train-demo
 
 test: .venv/installed-dev
 	$(BIN)/bestfirst setup

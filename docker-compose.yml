@@ -62,7 +62,9 @@ services:
     command: [serve, tactic]
     environment:
       <<: *callee
+      BESTFIRST_DATABASE_URL: ${BESTFIRST_DATABASE_URL:?run bestfirst secrets}
       BESTFIRST_MODEL_URL: ${BESTFIRST_MODEL_URL:-}
+      BESTFIRST_FOLLOW_RUN: ${BESTFIRST_FOLLOW_RUN:-}
 
   planner:
     <<: *ours
@@ -82,6 +84,19 @@ services:
     <<: *lean
     command: [serve, checker]
     networks: [checks]
+
+  # Its rollouts run on the `gpu` profile's vLLM, which loads its adapters.
+  trainer:
+    <<: [*caller, *ours]
+    profiles: [training]
+    image: bestfirst-trainer:0.1.0
+    build: {context: ., target: trainer}
+    command: [serve, trainer]
+    volumes: ["training:/srv/data"]
+    deploy: &gpu
+      resources:
+        reservations:
+          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
 
   postgres:
     image: postgres:18.0-bookworm
@@ -105,14 +120,11 @@ services:
     profiles: [gpu]
     image: vllm/vllm-openai:v0.35.0
     restart: unless-stopped
-    command: [ByteDance-Seed/BFS-Prover-V2-7B, --port, "8000"]
-    environment: {VLLM_NO_USAGE_STATS: "1"}
+    command: [ByteDance-Seed/BFS-Prover-V2-7B, --port, "8000", --enable-lora]
+    environment: {VLLM_NO_USAGE_STATS: "1", VLLM_ALLOW_RUNTIME_LORA_UPDATING: "1"}
     shm_size: 4g
-    volumes: ["models:/root/.cache/huggingface"]
-    deploy:
-      resources:
-        reservations:
-          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+    volumes: ["models:/root/.cache/huggingface", "training:/srv/data:ro"]
+    deploy: *gpu
 
 networks:
   # Submitted Lean reaches no store, and nothing outside.
@@ -122,3 +134,4 @@ networks:
 volumes:
   postgres:
   models:
+  training:

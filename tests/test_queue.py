@@ -25,7 +25,7 @@ async def test_every_due_job_has_one_ticket_whatever_redis_loses(database, redis
     with closing(Tickets(settings)) as tickets, Redis.from_url(redis_url) as redis:
 
         async def after_top_up():
-            await tickets.top_up(store.claims)
+            await tickets.top_up(store)
             return redis.llen(JOBS)
 
         for _ in range(3):
@@ -43,7 +43,7 @@ async def test_a_job_is_kept_while_redis_is_down(database):
     store = JobStore(database, settings)
     job = await store.submit(REQUEST)
     with closing(Tickets(settings)) as tickets, pytest.raises(UnavailableError, match="Redis"):
-        await tickets.top_up(store.claims)
+        await tickets.top_up(store)
     assert await store.claims.due(9) == [job.id]
 
 

@@ -7,7 +7,9 @@ components:
   - ../../components/gpu
   - ../../components/mathlib
   - ../../components/keda
+  - ../../components/training
   - ../../patches
 images:  # add `newName` for your registry
   - {name: bestfirst, newTag: 0.1.0}
   - {name: bestfirst-project, newTag: 0.1.0}
+  - {name: bestfirst-trainer, newTag: 0.1.0}

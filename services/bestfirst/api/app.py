@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI, Request
 
 from bestfirst.api.jobs import job_routes
+from bestfirst.api.pages import add_page
 from bestfirst.api.session_store import SessionStore
 from bestfirst.api.sessions import session_routes
 from bestfirst.core.gate import api_credentials, owner_of
@@ -28,6 +29,7 @@ async def open_api(
     app = base_app(settings, api_credentials(settings), not_ready)
     app.include_router(session_routes(sessions, verifier))
     app.include_router(job_routes(store))
+    add_page(app)
 
     @app.post("/verify")
     async def verify(body: VerifyRequest, request: Request) -> Verification:

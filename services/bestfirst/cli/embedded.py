@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import dataclass
 from functools import partial
 
 from fastapi import FastAPI
@@ -12,6 +13,7 @@ from bestfirst.api.session_store import MemorySessions
 from bestfirst.cli.caches import open_cache
 from bestfirst.core.policy import Policy
 from bestfirst.core.settings import Settings
+from bestfirst.core.store.checkpoints import Registry
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.tasks import background
@@ -27,29 +29,46 @@ from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
 
 
+@dataclass(frozen=True)
+class Prover:
+    store: JobStore
+    verifier: LeanVerifier
+    policy: Policy
+    runner: asyncio.Task[None]
+
+
 @asynccontextmanager
-async def embedded(
-    settings: Settings, environments: Environments, *, preload: bool = True
-) -> AsyncIterator[FastAPI]:
+async def open_prover(settings: Settings, environments: Environments) -> AsyncIterator[Prover]:
+    """It works through the store's jobs."""
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         database = stack.enter_context(closing(Database(settings)))
         database.migrate()
         store, verifier = JobStore(database, settings), LeanVerifier(settings, environments)
         stack.push_async_callback(verifier.close)
-        loading = await enter(background(verifier.preload() if preload else asyncio.sleep(0)))
-        policy = await enter(open_policy(settings))
+        policy = await enter(open_policy(settings, Registry(database)))
         planners, cache = await enter(open_planners(settings)), await enter(open_cache(settings))
         services = Services(settings, store.claims, verifier, policy, planners, cache)
-        runner = await enter(background(run_queue(services)))
+        yield Prover(store, verifier, policy, await enter(background(run_queue(services))))
 
-        def not_ready() -> str | None:
-            if runner.done():
-                return "The job runner has stopped."
-            return loading.result() if loading.done() else "Lean is loading."
 
-        app = await enter(open_api(settings, store, verifier, MemorySessions(settings), not_ready))
-        add_editor_routes(app, settings, policy, verifier)
+@asynccontextmanager
+async def embedded(
+    settings: Settings, environments: Environments, *, preload: bool = True
+) -> AsyncIterator[FastAPI]:
+    def not_ready() -> str | None:
+        if prover.runner.done():
+            return "The job runner has stopped."
+        return loading.result() if loading.done() else "Lean is loading."
+
+    async with (
+        open_prover(settings, environments) as prover,
+        background(prover.verifier.preload() if preload else asyncio.sleep(0)) as loading,
+        open_api(
+            settings, prover.store, prover.verifier, MemorySessions(settings), not_ready
+        ) as app,
+    ):
+        add_editor_routes(app, settings, prover.policy, prover.verifier)
         yield app
 
 

@@ -1,21 +1,26 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
-from pydantic import ValidationError
-from rich.console import Console
 
-from bestfirst.cli import credentials
+from bestfirst.cli import credentials, train
+from bestfirst.cli.bench.command import bench
+from bestfirst.cli.options import (
+    Config,
+    DataDir,
+    EnvironmentName,
+    Host,
+    Planner,
+    Port,
+    Url,
+    console,
+    reported,
+)
 from bestfirst.cli.roles import Role
-from bestfirst.core.errors import BadRequestError, BestfirstError
 from bestfirst.core.jobs import ProveRequest
 from bestfirst.core.settings import load_settings
-from bestfirst.core.wire import explain
 
 app = typer.Typer(
     help="A Lean 4 proof service.",
@@ -23,29 +28,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-# Lean's brackets are not markup, and its lines must not be wrapped.
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-Host = Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")]
-Port = Annotated[int | None, typer.Option(help="Default: 8000.")]
-Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
-Url = Annotated[str | None, typer.Option(help="Use a running service.")]
-EnvironmentName = Annotated[str | None, typer.Option(help="One that the service lists.")]
-DataDir = Annotated[Path | None, typer.Option(help="Where jobs, proofs and traces are kept.")]
-
-
-@contextmanager
-def _reported() -> Iterator[None]:
-    """Exit 2 for bad input, and 3 for anything else that goes wrong."""
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
-    try:
-        yield
-    except ValidationError as error:
-        console.print(explain(error.errors()), style="red")
-        raise typer.Exit(2) from None
-    except (BestfirstError, OSError) as error:
-        console.print(str(error), style="red")
-        raise typer.Exit(2 if isinstance(error, BadRequestError) else 3) from None
+app.command()(bench)
+app.add_typer(train.app, name="train")
 
 
 @app.command()
@@ -60,7 +44,7 @@ def serve(
     """Run the service."""
     from bestfirst.cli.serve import serve
 
-    with _reported():
+    with reported():
         settings = load_settings(host=host, port=port, data_dir=data_dir, config=config)
         serve(service, settings, console, example=example)
 
@@ -73,7 +57,7 @@ def prove(
     ] = None,
     write: Annotated[bool, typer.Option("--write", help="Change the files in place.")] = False,
     seconds: Annotated[float | None, typer.Option(help="Of search, for a file.")] = None,
-    planner: Annotated[Literal["auto", "always", "off"], typer.Option()] = "auto",
+    planner: Planner = "auto",
     url: Url = None,
     environment: EnvironmentName = None,
     data_dir: DataDir = None,
@@ -82,7 +66,7 @@ def prove(
     """Fill the sorrys of Lean files. Exits 0 proved, 1 not proved, 2 invalid, 3 our fault."""
     from bestfirst.cli.prove import prove
 
-    with _reported():
+    with reported():
         settings = load_settings(data_dir=data_dir, config=config)
         chosen = [int(choice) if choice.isdecimal() else choice for choice in only or ()]
         fields = {"only": chosen, "budget": {"seconds": seconds}, "planner": planner}
@@ -98,7 +82,7 @@ def stack(
     """Run the services as separate processes, with their own Postgres and Redis."""
     from bestfirst.cli.stack import stack
 
-    with _reported():
+    with reported():
         stack(load_settings(host=host, port=port, data_dir=data_dir, config=config), console)
 
 
@@ -107,7 +91,7 @@ def migrate(data_dir: DataDir = None, config: Config = None) -> None:
     """Bring the database up to date. The API does this too, when it starts."""
     from bestfirst.core.store.database import Database
 
-    with _reported():
+    with reported():
         Database(load_settings(data_dir=data_dir, config=config)).migrate()
 
 
@@ -128,7 +112,7 @@ def setup(config: Config = None) -> None:
     """Install Lean if it is missing, and build the worker. Other commands do this when needed."""
     from bestfirst.verifier.environments import prepare_environments
 
-    with _reported():
+    with reported():
         toolchain = prepare_environments(load_settings(config=config), console).default.toolchain
         console.print(f"Lean {toolchain.version} in {toolchain.prefix} is ready.")
 
@@ -138,7 +122,7 @@ def doctor(config: Config = None) -> None:
     """Say what is missing, and how to mend it."""
     from bestfirst.cli.doctor import doctor
 
-    with _reported():
+    with reported():
         healthy = doctor(load_settings(config=config), console)
     raise typer.Exit(0 if healthy else 1)
 

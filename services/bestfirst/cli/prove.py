@@ -1,6 +1,5 @@
 """`bestfirst prove`."""
 
-import asyncio
 import shutil
 import sys
 import tempfile
@@ -10,7 +9,7 @@ from pathlib import Path
 from rich.console import Console
 
 from bestfirst.cli.connect import connect
-from bestfirst.core.client import Client
+from bestfirst.client import Client
 from bestfirst.core.errors import BadRequestError
 from bestfirst.core.jobs import NO_HOLES, HoleStatus, Job, JobStatus, ProveRequest
 from bestfirst.core.settings import Settings
@@ -58,10 +57,10 @@ def prove(
         names = {path: str(path) for path in texts}
         service = Environments(next(iter(own.values())), {str(p): e for p, e in own.items()})
 
-    async def one(client: Client, path: Path) -> int:
-        fields = {"source": texts[path], "environment": names[path], "wait": 0}
+    def one(client: Client, path: Path) -> int:
+        fields = {"source": texts[path], "environment": names[path]}
         request = ProveRequest.model_validate(template.model_dump(exclude_unset=True) | fields)
-        job = await _follow(client, request, console)
+        job = _follow(client, request, console)
         if job.detail == NO_HOLES and path not in paths:  # its `sorry` is in a comment
             return 0
         _explain(path, job, console)
@@ -72,11 +71,8 @@ def prove(
             _replace(path, texts[path], job.result)
         return EXIT_CODES.get(job.status, OUR_FAULT)
 
-    async def run() -> int:
-        async with connect(settings, service) as client:
-            return max([await one(client, path) for path in texts])
-
-    return asyncio.run(run())
+    with connect(settings, service) as client:
+        return max([one(client, path) for path in texts])
 
 
 def lean_files(folder: Path) -> list[Path]:
@@ -109,15 +105,15 @@ def _environment(file: Path, settings: Settings, console: Console) -> Environmen
     return prepare_environment(settings, console, settings.project, settings.header)
 
 
-async def _follow(client: Client, request: ProveRequest, console: Console) -> Job:
-    job = await client.submit(request)
+def _follow(client: Client, request: ProveRequest, console: Console) -> Job:
+    job = client.submit(request)
     try:
         with console.status("Loading") as line:
             while not job.status.finished:
-                job = await client.job(job.id, _REFRESH_SECONDS)
+                job = client.job(job.id, _REFRESH_SECONDS)
                 line.update(_progress(job))
-    except asyncio.CancelledError:
-        await client.cancel(job.id)
+    except KeyboardInterrupt:
+        client.cancel(job.id)
         raise
     return job
 

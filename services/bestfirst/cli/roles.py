@@ -12,9 +12,9 @@ from bestfirst.core.gate import api_credentials, service_credentials
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.sandbox import Sandbox
 
-Role = Literal["all", "api", "search", "tactic", "verifier", "checker", "planner"]
+Role = Literal["all", "api", "search", "tactic", "verifier", "checker", "planner", "trainer"]
 _CALLER = ("database_url", "redis_url", "verifier_service", "tactic_service")
-_NEEDS = {"api": _CALLER, "search": (*_CALLER, "planner_service")}
+_NEEDS = {"api": _CALLER, "search": (*_CALLER, "planner_service"), "trainer": _CALLER[:3]}
 
 
 def require_settings(role: Role, settings: Settings, address: str) -> None:

@@ -2,22 +2,18 @@
 
 import asyncio
 import logging
-import math
-import signal
 import socket
-from collections.abc import Iterator
-from contextlib import AbstractAsyncContextManager, aclosing, contextmanager
+from contextlib import AbstractAsyncContextManager
 
-import uvicorn
 from fastapi import FastAPI
 from rich.console import Console
 
 from bestfirst.cli import services
+from bestfirst.cli.connect import client_of
 from bestfirst.cli.embedded import embedded
+from bestfirst.cli.http_server import Server
 from bestfirst.cli.roles import Role, require_boundary, require_settings
-from bestfirst.core.client import Client
 from bestfirst.core.errors import SetupError
-from bestfirst.core.jobs import ProveRequest
 from bestfirst.core.logs import configure_logs
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environments import prepare_environments
@@ -35,32 +31,6 @@ theorem gauss (n : Nat) : 2 * sumTo n = n * (n + 1) := by
 """
 
 
-class _Server(uvicorn.Server):
-    def __init__(self, app: FastAPI, settings: Settings) -> None:
-        seconds = math.ceil(settings.drain_seconds)
-        super().__init__(
-            uvicorn.Config(
-                app,
-                log_config=None,
-                access_log=False,
-                lifespan="off",
-                timeout_graceful_shutdown=seconds,
-            )
-        )
-        self._draining: asyncio.Event = app.state.draining
-
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """Uvicorn would raise the signal again on leaving, before the services behind it stop."""
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, self._drain, number)
-        yield
-
-    def _drain(self, number: int) -> None:
-        self._draining.set()
-        self.handle_exit(number, None)
-
-
 def serve(role: Role, settings: Settings, console: Console, *, example: bool) -> None:
     configure_logs(settings, role)
     with _listen(settings) as listener:
@@ -73,7 +43,7 @@ def serve(role: Role, settings: Settings, console: Console, *, example: bool) ->
 def _wiring(
     role: Role, settings: Settings, address: str, console: Console
 ) -> AbstractAsyncContextManager[FastAPI]:
-    if role == "search":
+    if role in ("search", "trainer"):
         from bestfirst.cli.workers import worker  # Celery is an extra
 
         return worker(settings, role)
@@ -111,14 +81,14 @@ async def _serve(
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     url = f"http://{host}:{listener.getsockname()[1]}"
     async with opening as app, asyncio.TaskGroup() as group:
-        group.create_task(_Server(app, settings).serve([listener]))
+        group.create_task(Server(app, settings).serve([listener]))
         if example and (settings.api_key or not settings.api_keys):
-            await _show_example(url, settings, console)
+            await asyncio.to_thread(_show_example, url, settings, console)
         say = log.info if settings.log_format == "json" else console.print
         say(f"bestfirst is listening on {url}")
 
 
-async def _show_example(url: str, settings: Settings, console: Console) -> None:
-    async with aclosing(Client(url, settings.api_key)) as client:
-        job = await client.submit(ProveRequest(source=_EXAMPLE, wait=120))
+def _show_example(url: str, settings: Settings, console: Console) -> None:
+    with client_of(url, settings) as client:
+        job = client.prove(_EXAMPLE)
     console.print(f"\nPOST /prove on an example: {job.status}\n\n{job.result or job.detail}")

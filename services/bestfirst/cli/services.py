@@ -17,6 +17,7 @@ from bestfirst.core.remote.policy import policy_routes
 from bestfirst.core.remote.serving import internal_app
 from bestfirst.core.remote.verifier import CHECKS, Operation, verifier_routes
 from bestfirst.core.settings import Settings
+from bestfirst.core.store.checkpoints import Registry
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.tasks import background
@@ -46,7 +47,7 @@ async def api(settings: Settings) -> AsyncIterator[FastAPI]:
         cluster = await enter(aclosing(Cluster(settings)))
         sessions = await enter(aclosing(RedisSessions(settings)))
         connecting = await enter(background(_connect(cluster)))
-        await enter(background(tickets.dispatch(store.claims)))
+        await enter(background(tickets.dispatch(store)))
 
         def not_ready() -> str | None:
             """Once ready, it stays so: jobs can be accepted while the other services are away."""
@@ -68,7 +69,8 @@ async def _connect(cluster: Cluster) -> None:
 
 @asynccontextmanager
 async def tactic(settings: Settings) -> AsyncIterator[FastAPI]:
-    async with open_policy(settings) as policy:
+    registry = Registry(Database(settings)) if settings.database_url else None
+    async with open_policy(settings, registry) as policy:
         app = internal_app(settings, {**api_credentials(settings), **service_credentials(settings)})
         app.include_router(policy_routes(policy))
         app.include_router(editor_routes(Suggester(settings, policy)))

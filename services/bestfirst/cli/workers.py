@@ -8,25 +8,31 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from celery import signals
 from celery.platforms import set_pdeathsig
 from fastapi import FastAPI
 from prometheus_client import CollectorRegistry
 from prometheus_client.multiprocess import MultiProcessCollector
+from rich.console import Console
 
 from bestfirst.core.gate import service_credentials
 from bestfirst.core.http import base_app
 from bestfirst.core.logs import configure_logs
 from bestfirst.core.settings import Settings, load_settings
 from bestfirst.core.tasks import background
-from bestfirst.core.tickets import HELP, JOBS, celery_app
+from bestfirst.core.tickets import HELP, JOBS, TRAINING, celery_app, run_task
 from bestfirst.search.worker import SearchTasks
+from bestfirst.trainer.worker import train_submitted
+from bestfirst.verifier.toolchain import ensure_toolchain
 
 _LAST_SECONDS = 10  # for tasks to hand their work back
+_Task = Callable[..., Coroutine[Any, Any, None]]
 
 
 @asynccontextmanager
@@ -71,13 +77,24 @@ async def _drain(child: asyncio.subprocess.Process, seconds: float, stop_file: P
 def _work(service: str, scratch: Path) -> None:
     set_pdeathsig("SIGKILL")
     settings = load_settings()
-    app, tasks = celery_app(settings), SearchTasks(settings, scratch / "stop")
-    queues = {JOBS: tasks.job, HELP: tasks.help}
-    for name, function in queues.items():
-        app.task(name=name)(function)
+    app, search = celery_app(settings), SearchTasks(settings)
+    queues: dict[str, _Task] = {JOBS: search.job, HELP: search.help}
+    at_once = settings.max_running_jobs
+    if service == "trainer":
+        library = ensure_toolchain(settings, Console(stderr=True)).sources
+        queues, at_once = {TRAINING: partial(train_submitted, settings, library)}, 1
+
+    def register(name: str, task: _Task) -> None:
+        def run(*arguments: object) -> None:
+            run_task(task(*arguments), scratch / "stop")
+
+        app.task(name=name)(run)
+
+    for name, task in queues.items():
+        register(name, task)
     signals.setup_logging.connect(lambda **_: configure_logs(settings, service), weak=False)
     signals.worker_ready.connect(lambda **_: (scratch / "ready").touch(), weak=False)
-    options = ["--concurrency", str(settings.max_running_jobs), "--queues", ",".join(queues)]
+    options = ["--concurrency", str(at_once), "--queues", ",".join(queues)]
     options += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", "--pool", "prefork", *options])
 

@@ -6,16 +6,13 @@ propagation ends, and a cycle can never support itself.
 """
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from bestfirst.core.outline import Outline, Premises
 from bestfirst.core.policy import Candidate
-from bestfirst.core.verifier import Outcome, State, Step
+from bestfirst.core.verifier import Outcome, State, Step, as_searched
 from bestfirst.search.proof import Proof
-
-_CASE_LINE = re.compile(r"^case .*\n", re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -72,7 +69,7 @@ class Graph:
         self.proved: list[Node] = []  # in the order that they were
 
     def node(self, goal: str, state: State) -> Node:
-        goal = _CASE_LINE.sub("", goal)
+        goal = as_searched(goal)
         if goal not in self.nodes:
             self.nodes[goal] = Node(goal, state)
         return self.nodes[goal]

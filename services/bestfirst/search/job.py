@@ -18,7 +18,7 @@ from bestfirst.core.jobs import (
     StepStatus,
 )
 from bestfirst.core.planner import Planner
-from bestfirst.core.policy import Policy
+from bestfirst.core.policy import CheckpointPolicy, Policy
 from bestfirst.core.secrets import sha256
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.claims import Claim, Claims
@@ -56,6 +56,9 @@ class JobWork:
         self._request = request = claim.request
         text = request.source or ""
         self._source = Source(text, request.environment, request.theorem, claim.owner)
+        self._policy = services.policy
+        if checkpoint := request.search.checkpoint:
+            self._policy = CheckpointPolicy(services.policy, checkpoint)
         self._source_key = ""
         self._holes: list[HoleWork] = []
         self.report = Report()
@@ -112,13 +115,14 @@ class JobWork:
         return None
 
     def _setup(self, opened: Opened) -> Setup:
-        settings, profile = self._services.settings, self._services.policy.profile
+        settings, profile = self._services.settings, self._policy.profile
         budget, search = self._request.budget.model_copy(), self._request.search
         budget.seconds = self._seconds
         defaults = profile.model_dump(include={"width", "temperature", "alpha"})
         given = search.model_dump(exclude_none=True)
         search = search.model_copy(update={"agents": settings.workers, **defaults, **given})
-        if not self._services.summon or budget.passes:  # helpers' passes would be on top of K
+        # Helpers would add passes to K, and they use the configured policy.
+        if not self._services.summon or budget.passes or search.checkpoint:
             search.workers = 1
         planners = [planner.profile.name for planner in self._planners]
         return Setup(
@@ -132,11 +136,11 @@ class JobWork:
     async def _search(self, opened: Opened, setup: Setup) -> None:
         services, report = self._services, self.report
         parameters = Parameters(
-            **setup.search.model_dump(exclude={"reuse", "workers"}),
+            **setup.search.model_dump(exclude={"reuse", "workers", "checkpoint"}),
             **setup.budget.model_dump(include={"passes", "expansions"}),
         )
         context = Context(
-            services.verifier, services.policy, parameters, report.usage, report.warnings
+            services.verifier, self._policy, parameters, report.usage, report.warnings
         )
         own = f"{self._source.owner} {opened.fingerprint}"
         helpers = setup.search.workers - 1

@@ -3,23 +3,34 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
+from bestfirst.core.errors import SetupError
 from bestfirst.core.policy import Policy
 from bestfirst.core.settings import Settings
+from bestfirst.core.store.checkpoints import Registry
+from bestfirst.core.tasks import background
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from bestfirst.tactic.mix import MixedPolicy
 from bestfirst.tactic.models.backends import open_sampler
 from bestfirst.tactic.models.policy import ModelPolicy
+from bestfirst.tactic.switch import SwitchingPolicy
 
 
 @asynccontextmanager
-async def open_policy(settings: Settings) -> AsyncIterator[Policy]:
-    if settings.chosen_backend == "builtin":
-        yield BuiltinPolicy()
-        return
+async def open_policy(
+    settings: Settings, registry: Registry | None = None
+) -> AsyncIterator[Policy]:
+    if settings.follow_run and not registry:
+        raise SetupError("follow_run needs the registry's database (database_url).")
     async with AsyncExitStack() as stack:
-        sampler = await stack.enter_async_context(open_sampler(settings))
-        policy: Policy = await stack.enter_async_context(aclosing(ModelPolicy(sampler, settings)))
-        if settings.mix:
-            mixed = MixedPolicy(policy, BuiltinPolicy(), settings)
-            policy = await stack.enter_async_context(aclosing(mixed))
-        yield policy
+        enter, sampler = stack.enter_async_context, None
+        policy: Policy = BuiltinPolicy()
+        if settings.chosen_backend != "builtin":
+            sampler = await enter(open_sampler(settings))
+            policy = await enter(aclosing(ModelPolicy(sampler, settings)))
+            if settings.mix:
+                policy = await enter(aclosing(MixedPolicy(policy, BuiltinPolicy(), settings)))
+        switch = SwitchingPolicy(policy, sampler, registry, settings)
+        if settings.follow_run:
+            await switch.catch_up(settings.follow_run)
+            await enter(background(switch.follow(settings.follow_run)))
+        yield switch

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bestfirst.core.errors import BestfirstError, UnavailableError
+from bestfirst.core.errors import BadRequestError, BestfirstError, UnavailableError
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import (
     Checked,
+    Extracted,
     Fetched,
     Opened,
     RunOptions,
@@ -21,7 +22,7 @@ from bestfirst.core.verifier import (
 )
 from bestfirst.core.wire import Diagnostic, Theorem
 from bestfirst.verifier.check import FinalCheck
-from bestfirst.verifier.document import Document, describe
+from bestfirst.verifier.document import BOM, Document, describe
 from bestfirst.verifier.dojo.theorems import DojoTheorem
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.headers import Header, HeaderReader
@@ -31,6 +32,8 @@ from bestfirst.verifier.process import DiedError, OverdueError
 from bestfirst.verifier.stepper import Stepper
 
 log = logging.getLogger(__name__)
+
+_EXTRACTION_SLACK = 4  # it runs every step again, and nested steps more than once
 
 
 class RejectedError(Exception):
@@ -88,6 +91,18 @@ class LeanVerifier:
         if environment.header and not (await self._header(source)).header:
             opened.warnings.append(f"The file has no imports, so it got: {environment.header}")
         return opened
+
+    async def extract(self, source: Source) -> list[Extracted]:
+        request = {"op": "extract", "text": source.text.removeprefix(BOM)}
+        try:
+            async with self._pool.lease(await self._imports(source)) as worker:
+                rows = await worker.process.call(
+                    {**request, "heartbeats": self._settings.tactic_heartbeats},
+                    self._settings.load_seconds * _EXTRACTION_SLACK,
+                )
+        except ImportFailedError as error:
+            raise BadRequestError(str(error)) from None
+        return [Extracted.model_validate(row) for row in rows]
 
     async def run(self, state: State, tactics: Sequence[str], options: RunOptions) -> list[Step]:
         source = state.source

@@ -46,6 +46,10 @@ class Toolchain:
         return tuple(map(int, re.findall(r"\d+", self.version)[:2])) >= OLDEST_VERSION
 
     @property
+    def sources(self) -> Path:
+        return self.prefix / "src/lean"
+
+    @property
     def variables(self) -> dict[str, str]:
         """Lake finds `lean` and the C compiler on PATH."""
         return {**os.environ, "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"}

@@ -28,6 +28,7 @@ class SearchOptions(Body):
     agents: int | None = Field(None, ge=1, le=64, description="Passes that run side by side.")
     workers: int = Field(1, ge=1, description="Search workers that may each run `agents`.")
     seed: int = Field(0, ge=0, lt=2**63)
+    checkpoint: Text | None = Field(None, description="A trained model, to be used alone.")
     reuse: bool = Field(True, description="False ignores what other jobs have proved.")
 
 

@@ -22,6 +22,7 @@ class ModelSettings(BaseModel):
     model: _Word | None = None
     model_url: UrlList = []
     model_api_key: HeaderSecret = None
+    follow_run: _Word | None = None
     mix: bool = True
     mix_wait_seconds: PositiveFloat = 10
 

@@ -1,11 +1,13 @@
 """The interface of whatever proposes tactics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from pydantic import BaseModel
 
 from bestfirst.core.outline import Outline, Premises
+
+SEPARATOR = ":::"  # between a state and its tactic, for a step model
 
 
 class PolicyProfile(BaseModel):
@@ -19,6 +21,11 @@ class PolicyProfile(BaseModel):
     samples: bool = True  # temperature is where its variety comes from
 
 
+def model_profile(name: str) -> PolicyProfile:
+    """The paper's settings."""
+    return PolicyProfile(name=name, width=3, temperature=1.3, alpha=2.0, reads_outline=False)
+
+
 @dataclass(frozen=True)
 class Query:
     goal: str
@@ -29,6 +36,7 @@ class Query:
     prefix: str = ""  # every candidate starts with this
     premises: Premises | None = None  # asks for the tactics that use these, and for no others
     urgent: bool = False  # somebody waits at an editor
+    checkpoint: str | None = None  # asks that one of the registry, in place of what is configured
 
 
 @dataclass(frozen=True)
@@ -52,3 +60,16 @@ class Policy(Protocol):
     def profile(self) -> PolicyProfile: ...
 
     async def propose(self, query: Query) -> Proposal: ...
+
+
+@dataclass(frozen=True)
+class CheckpointPolicy:
+    _policy: Policy
+    _name: str
+
+    @property
+    def profile(self) -> PolicyProfile:
+        return model_profile(self._name)
+
+    async def propose(self, query: Query) -> Proposal:
+        return await self._policy.propose(replace(query, checkpoint=self._name))

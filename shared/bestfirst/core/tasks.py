@@ -1,11 +1,12 @@
 """Owners for tasks that run beside the main work."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @asynccontextmanager
@@ -32,3 +33,21 @@ async def race(main: Coroutine[Any, Any, object], *rivals: Coroutine[Any, Any, b
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def each_of(work: Callable[[T], Awaitable[U]], items: Iterable[T], at_once: int) -> list[U]:
+    """The results, in order. The first failure ends the rest."""
+    results: dict[int, U] = {}
+    waiting = enumerate(items)
+
+    async def lane() -> None:
+        for index, item in waiting:
+            results[index] = await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(at_once):
+                group.create_task(lane())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [results[index] for index in range(len(results))]

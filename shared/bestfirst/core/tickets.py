@@ -2,6 +2,9 @@
 
 import asyncio
 import logging
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -9,8 +12,10 @@ from redis import Redis, RedisError
 
 from bestfirst.core.errors import UnavailableError
 from bestfirst.core.settings import Settings
-from bestfirst.core.store.claims import Claims
+from bestfirst.core.store.jobs import JobStore
+from bestfirst.core.store.runs import Runs
 from bestfirst.core.store.signals import QUEUE
+from bestfirst.core.tasks import race
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +26,7 @@ TRAINING = "bestfirst.training"
 
 _SOCKET_SECONDS = 5
 _SWEEP_SECONDS = 1
+_STOP_POLL_SECONDS = 0.25
 _MOST_WAITING = 100  # tickets. The order of the queue is in the rows.
 
 
@@ -44,6 +50,20 @@ def celery_app(settings: Settings) -> Celery:
     return app
 
 
+def run_task(work: Coroutine[Any, Any, None], stop_file: Path) -> None:
+    """In an event loop of its own. It is cancelled once `stop_file` exists."""
+
+    async def stop() -> bool:
+        while not stop_file.exists():  # noqa: ASYNC110, ASYNC240 (another process makes it)
+            await asyncio.sleep(_STOP_POLL_SECONDS)
+        return True
+
+    try:
+        asyncio.run(race(work, stop()))
+    except UnavailableError as error:
+        log.warning("%s", error)
+
+
 class Tickets:
     def __init__(self, settings: Settings) -> None:
         assert settings.redis_url
@@ -64,21 +84,25 @@ class Tickets:
         except (OperationalError, RedisError) as error:
             raise UnavailableError(f"The queue's Redis failed: {error}") from None
 
-    async def top_up(self, claims: Claims) -> None:
-        """Leave a ticket for each job that is due: new ones, lapsed ones and those Redis lost."""
-        if due := await claims.due(_MOST_WAITING):
+    async def top_up(self, store: JobStore) -> None:
+        """Leave a ticket for each row that is due: new ones, lapsed ones and those Redis lost."""
+        due = {
+            JOBS: await store.claims.due(_MOST_WAITING),
+            TRAINING: await Runs(store.database).due(),
+        }
+        for task, rows in due.items():
             try:
-                waiting = await asyncio.to_thread(self._redis.llen, JOBS)
+                waiting = await asyncio.to_thread(self._redis.llen, task) if rows else 0
             except RedisError as error:
                 raise UnavailableError(f"The queue's Redis failed: {error}") from None
-            for job_id in due[waiting:]:
-                await self.send(JOBS, job_id)
+            for row in rows[waiting:]:
+                await self.send(task, row)
 
-    async def dispatch(self, claims: Claims) -> None:
-        with claims.signals.watch(QUEUE) as watch:
+    async def dispatch(self, store: JobStore) -> None:
+        with store.signals.watch(QUEUE) as watch:
             while True:
                 try:
-                    await self.top_up(claims)
+                    await self.top_up(store)
                 except UnavailableError as error:
                     log.warning("Jobs wait in the database. %s", error)
                     await asyncio.sleep(_SWEEP_SECONDS)

@@ -1,6 +1,7 @@
 """The verifier's interface: open a file, run tactics, and check a finished text."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -10,6 +11,13 @@ from typing import Any, Protocol
 from pydantic import BaseModel
 
 from bestfirst.core.wire import Body, Diagnostic, Text, Theorem
+
+_CASE_LINE = re.compile(r"^case .*\n", re.MULTILINE)
+
+
+def as_searched(goal: str) -> str:
+    """The text by which the search knows a goal, and which a model is shown."""
+    return _CASE_LINE.sub("", goal)
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,20 @@ class Fetched(BaseModel):
     line: int  # of that `sorry`
 
 
+class Pair(BaseModel, frozen=True):
+    state: str
+    tactic: str
+
+
+class Extracted(BaseModel):
+    """A theorem of a file. Its proof begins at `line` and `column`, with `:=` or `|`."""
+
+    name: str
+    line: int
+    column: int
+    pairs: list[Pair]
+
+
 class Verdict(BaseModel):
     rejected: str | None = None
     axioms: list[str] = []
@@ -127,6 +149,8 @@ class Verifier(Protocol):
     async def fetch(self, theorem: Theorem, owner: str) -> Fetched: ...
 
     async def open(self, source: Source, only: Sequence[int | str] = ()) -> Opened: ...
+
+    async def extract(self, source: Source) -> list[Extracted]: ...
 
     async def run(
         self, state: State, tactics: Sequence[str], options: RunOptions

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bestfirst.tactic.models.cleaning import SEPARATOR
+from bestfirst.core.policy import SEPARATOR
 
 _GOALS_BEGIN = re.compile(r"^Current goals[^\n:]{0,40}:[ \t]*\n?", re.MULTILINE)
 _MUST_BEGIN = re.compile(r"^[^\n]{0,80}must begin with: ?([^\n]*)", re.MULTILINE)

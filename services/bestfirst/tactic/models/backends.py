@@ -46,7 +46,10 @@ _SERVERS = {
 async def open_sampler(settings: ModelSettings) -> AsyncIterator[Sampler]:
     async with AsyncExitStack() as stack:
         if settings.chosen_backend == "transformers":
-            yield await _local(settings, stack)
+            name = settings.model or DEFAULT_MODEL
+            yield await stack.enter_async_context(
+                aclosing(await load_locally(name, name, settings))
+            )
         else:
             yield await _remote(settings, stack)
 
@@ -62,11 +65,10 @@ async def _remote(settings: ModelSettings, stack: AsyncExitStack) -> Sampler:
     return kind.sampler(await stack.enter_async_context(aclosing(replicas)), name)
 
 
-async def _local(settings: ModelSettings, stack: AsyncExitStack) -> Sampler:
-    name, rows = settings.model or DEFAULT_MODEL, settings.model_concurrency or _BATCH_ROWS
-    decoder = await asyncio.to_thread(_load, name, settings.model_device)
-    sampler = LocalSampler(decoder, name, rows, settings.model_seconds)
-    return await stack.enter_async_context(aclosing(sampler))
+async def load_locally(name: str, path: str, settings: ModelSettings) -> LocalSampler:
+    decoder = await asyncio.to_thread(_load, path, settings.model_device)
+    rows = settings.model_concurrency or _BATCH_ROWS
+    return LocalSampler(decoder, name, rows, settings.model_seconds)
 
 
 def _load(name: str, device: str | None) -> Decoder:

@@ -5,8 +5,15 @@ from statistics import fmean
 
 from bestfirst.core import metrics
 from bestfirst.core.model_settings import ModelSettings
-from bestfirst.core.policy import Candidate, PolicyProfile, Proposal, Query
-from bestfirst.tactic.models.cleaning import SEPARATOR, is_banned, ranked, tactic_in
+from bestfirst.core.policy import (
+    SEPARATOR,
+    Candidate,
+    PolicyProfile,
+    Proposal,
+    Query,
+    model_profile,
+)
+from bestfirst.tactic.models.cleaning import is_banned, ranked, tactic_in
 from bestfirst.tactic.models.sampler import PromptTooLongError, Request, Sample, Sampler
 from bestfirst.tactic.models.sharing import SharedWork
 from bestfirst.tactic.models.shortening import shorten
@@ -15,22 +22,19 @@ _SHORTEST_STATE_CHARS = 64
 
 
 class ModelPolicy:
-    """`sampler` may be replaced at any time. A call ends on the one that it began with."""
-
     def __init__(self, sampler: Sampler, settings: ModelSettings) -> None:
-        self.sampler = sampler
+        self._sampler = sampler
         self._settings = settings
         self._shared: SharedWork[list[Sample]] = SharedWork()
 
     @property
     def profile(self) -> PolicyProfile:
-        name = self.sampler.name
-        return PolicyProfile(name=name, width=3, temperature=1.3, alpha=2.0, reads_outline=False)
+        return model_profile(self._sampler.name)
 
     async def propose(self, query: Query) -> Proposal:
-        sampler = self.sampler
+        sampler = self._sampler
         with metrics.MODEL_SECONDS.labels("step").time():
-            state, samples = await self._sample_fitted(sampler, query)
+            state, samples = await self._sample_fitted(query)
         candidates = [
             Candidate(tactic, min(fmean(sample.logprobs), 0.0), sampler.name)
             for sample in samples
@@ -46,15 +50,15 @@ class ModelPolicy:
     async def aclose(self) -> None:
         await self._shared.aclose()
 
-    async def _sample_fitted(self, sampler: Sampler, query: Query) -> tuple[str, list[Sample]]:
+    async def _sample_fitted(self, query: Query) -> tuple[str, list[Sample]]:
         """Only the model knows how many tokens a state has, so its refusal halves the state."""
         limit = self._settings.model_state_chars
         while True:
             state = shorten(query.goal, limit)
             request = self._request(state, query)
             try:
-                work = partial(sampler.sample, request)
-                return state, await self._shared.get((id(sampler), request), work)
+                work = partial(self._sampler.sample, request)
+                return state, await self._shared.get(request, work)
             except PromptTooLongError:
                 limit = len(state) // 2
                 if limit < _SHORTEST_STATE_CHARS:

@@ -5,6 +5,7 @@ import random
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -90,6 +91,16 @@ class Replicas:
         raise UnavailableError(
             f"The model server failed {len(tried)} times (model_retries): {'; '.join(causes)}."
         )
+
+    async def tell_all(self, path: str, body: dict[str, Any]) -> None:
+        """Whether it worked shows in the next request."""
+
+        async def tell(replica: _Replica) -> None:
+            with suppress(httpx.HTTPError, TimeoutError):
+                async with asyncio.timeout(self._settings.model_seconds):
+                    await self._connections.post(replica.url, path, json=body)
+
+        await asyncio.gather(*map(tell, self._replicas))
 
     async def aclose(self) -> None:
         await self._connections.aclose()

@@ -6,7 +6,13 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from bestfirst.tactic.models.replicas import Replicas
-from bestfirst.tactic.models.sampler import LogProbability, Request, Sample
+from bestfirst.tactic.models.sampler import (
+    LogProbability,
+    PromptTooLongError,
+    RefusedError,
+    Request,
+    Sample,
+)
 
 
 class _Logprobs(BaseModel):
@@ -49,3 +55,23 @@ class VllmSampler:
             Sample(choice.text, choice.logprobs.token_logprobs, choice.finish_reason == "stop")
             for choice in reply.choices[: request.count]
         ]
+
+
+@dataclass(frozen=True)
+class AdapterSampler:
+    """A LoRA adapter. It is loaded whenever a server does not know it, as after a restart."""
+
+    replicas: Replicas
+    name: str
+    path: str
+
+    async def sample(self, request: Request) -> list[Sample]:
+        loaded = VllmSampler(self.replicas, self.name)
+        try:
+            return await loaded.sample(request)
+        except PromptTooLongError:
+            raise
+        except RefusedError:
+            body = {"lora_name": self.name, "lora_path": self.path}
+            await self.replicas.tell_all("/v1/load_lora_adapter", body)
+            return await loaded.sample(request)

@@ -1,5 +1,5 @@
 import Bestfirst.Conjecture
-import Bestfirst.Document
+import Bestfirst.Extract
 import Bestfirst.Identity
 import Bestfirst.Judge
 import Bestfirst.Plan
@@ -171,6 +171,9 @@ def Worker.answer (worker : Worker) (op : String) (request : Request) : IO Json 
     worker.documents.insert (hash (← request.get String "file")) document
     return describe document
   | "run" => worker.run request; return .null
+  | "extract" =>
+    let limits : Limits := { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
+    extract worker.imported (← request.get String "text") limits request.cancel
   | "export" => exportTargets (← worker.document request) (← request.get _ "commands")
   | _ => worker.ask op request
 

@@ -16,6 +16,7 @@ from bestfirst.core.remote.peers import Peers
 from bestfirst.core.remote.serving import answer
 from bestfirst.core.verifier import (
     Checked,
+    Extracted,
     Fetched,
     Opened,
     RunOptions,
@@ -30,9 +31,12 @@ from bestfirst.core.wire import Theorem
 
 log = logging.getLogger(__name__)
 
-Operation = Literal["warm_up", "fetch", "open", "run", "ask", "check", "check_refutation", "verify"]
+Operation = Literal[
+    "warm_up", "fetch", "open", "extract", "run", "ask", "check", "check_refutation", "verify"
+]
 CHECKS = ("check", "check_refutation", "verify")
 _STEPS = TypeAdapter(list[Step])
+_THEOREMS = TypeAdapter(list[Extracted])
 _SHORT_CHARS = 4000  # a longer text is sent once, and then named by its digest
 _REMEMBERED_TEXTS = 64
 _FILE_START_CHARS = 400
@@ -63,6 +67,8 @@ class _Call(BaseModel):
                 return await verifier.fetch(source.theorem, source.owner)
             case "open":
                 return await verifier.open(source, self.only)
+            case "extract":
+                return await verifier.extract(source)
             case "run":
                 return await verifier.run(state, self.tactics, self.options)
             case "ask":
@@ -129,6 +135,9 @@ class RemoteVerifier:
 
     async def open(self, source: Source, only: Sequence[int | str] = ()) -> Opened:
         return Opened.model_validate_json(await self._call("open", source, only=only))
+
+    async def extract(self, source: Source) -> list[Extracted]:
+        return _THEOREMS.validate_json(await self._call("extract", source))
 
     async def run(self, state: State, tactics: Sequence[str], options: RunOptions) -> list[Step]:
         reply = await self._about("run", state, tactics=tactics, options=options)

@@ -81,3 +81,25 @@ steps = sa.Table(
     sa.Column("children", sa.JSON, nullable=False),
     sa.Column("in_proof", sa.Boolean, nullable=False),
 )
+
+checkpoints = sa.Table(
+    "checkpoints",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("name", sa.String(128), nullable=False, unique=True),
+    sa.Column("run", sa.String(64), nullable=False),
+    sa.Column("record", sa.JSON, nullable=False),
+    sa.Column("score", sa.Double),
+    sa.Column("promoted", sa.Boolean, nullable=False),  # a run's last such one is served
+)
+
+# Training runs that were submitted to the trainer service.
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("name", sa.String(64), primary_key=True),
+    sa.Column("recipe", sa.JSON, nullable=False),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("lease_until", sa.Double, nullable=False),
+    sa.Column("outcome", sa.Text),
+)

@@ -63,8 +63,12 @@ private def complete? (text : String) (state : Command.State) (parser : Parser.M
         steps.getTailPos? == completed.rawEndPos
     return (lastTokenEnd stx text.rawEndPos, ending)
 
+/-- Is shown each command that elaborates without an error. -/
+abbrev Observer := FileMap → Syntax → Array InfoTree → IO Unit
+
 private def runCommand (input : Parser.InputContext) (start : Pos) (stx : Syntax) (errors : MessageLog)
-    (state : Command.State) (key : UInt64) (cancel : IO.CancelToken) : IO Elaborated := do
+    (state : Command.State) (key : UInt64) (cancel : IO.CancelToken) (observe : Observer) :
+    IO Elaborated := do
   let (after, messages, trees) ← elaborate input start stx state cancel
   if ← cancel.isSet then
     throw <| .userError "interrupted"
@@ -74,6 +78,8 @@ private def runCommand (input : Parser.InputContext) (start : Pos) (stx : Syntax
   let mut diagnostics ← messages.mapM Diagnostic.ofMessage
   if stx.isOfKind ``Parser.Command.exit then
     diagnostics := #[{ first with severity := "error", message := "Lean reads nothing after `#exit`" }]
+  unless diagnostics.any (·.severity == "error") do
+    observe input.fileMap stx trees
   let declared := declaredIn trees
   return { key, after, diagnostics, declared, firstLine := first.line
            stop := input.fileMap.toPosition (stx.getTailPos?.getD start)
@@ -83,7 +89,8 @@ private def runCommand (input : Parser.InputContext) (start : Pos) (stx : Syntax
 
 /-- `async` elaborates new commands as the `lean` program does; the search needs it off. -/
 def Document.elaborate (imported : Command.State) (known : Recent Elaborated) (text : String)
-    (async : Bool) (cancel : IO.CancelToken) : IO Document := do
+    (async : Bool) (cancel : IO.CancelToken) (observe : Observer := fun _ _ _ => pure ()) :
+    IO Document := do
   let mut text := text.crlfToLf
   let mut input := Parser.mkInputContext text "<input>" (normalizeLineEndings := false)
   let mut (_, parser, _) ← parseHeader text
@@ -106,7 +113,7 @@ def Document.elaborate (imported : Command.State) (known : Recent Elaborated) (t
       | some command => pure command
       | none =>
         let scopes := state.scopes.map fun scope => { scope with opts := Elab.async.set scope.opts async }
-        runCommand input parser.pos stx errors { state with scopes } key cancel
+        runCommand input parser.pos stx errors { state with scopes } key cancel observe
     unless errors.hasErrors do
       known.insert key command
     commands := commands.push command

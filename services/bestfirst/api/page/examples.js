@@ -1,0 +1,25 @@
+// They need no Mathlib.
+
+export const EXAMPLES = {
+  "A sum": `def sumTo : Nat → Nat
+  | 0 => 0
+  | n + 1 => sumTo n + (n + 1)
+
+theorem gauss (n : Nat) : 2 * sumTo n = n * (n + 1) := by
+  sorry
+`,
+  "Logic": `theorem distribute (p q r : Prop) : p ∧ (q ∨ r) ↔ p ∧ q ∨ p ∧ r := by
+  sorry
+`,
+  "One that needs a lemma": `def total : List Nat → Nat → Nat
+  | [], acc => acc
+  | x :: xs, acc => total xs (x + acc)
+
+theorem total_eq_sum (xs : List Nat) : total xs 0 = xs.sum := by
+  sorry
+`,
+  "A false statement": `theorem oops (xs ys : List Nat) :
+    (xs ++ ys).reverse = xs.reverse ++ ys.reverse := by
+  sorry
+`,
+};

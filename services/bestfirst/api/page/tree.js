@@ -1,0 +1,95 @@
+// The search tree. Only the rows in view are drawn, so its size does not matter.
+
+import { byId, make } from "./dom.js";
+
+const ROW_PIXELS = 24;
+const DEEPEST_INDENT = 12;
+const view = byId("tree");
+let nodes = [];
+let rows = [];
+let chosen = 0;
+
+export function showTree(all) {
+  if (!all.length) chosen = 0;
+  nodes = all;
+  const outline = outlineOf(nodes);
+  const proved = outline.some((row) => row.won);
+  rows = proved && byId("proof-only").checked ? outline.filter((row) => row.won) : outline;
+  byId("search").hidden = !nodes.length;
+  byId("proof-only").disabled = !proved;
+  byId("count").textContent = `${nodes.length} goal${nodes.length === 1 ? "" : "s"}`;
+  byId("rows").style.height = `${rows.length * ROW_PIXELS}px`;
+  if (rows.length) choose(rows.find((row) => row.node.id === chosen) ?? rows[0]);
+}
+
+/** Goals are shared, so each is put under one parent: its proof's, or else the first to reach it. */
+function outlineOf(nodes) {
+  const entries = nodes.map((node) => ({ node, won: node.tried.some((edge) => edge.in_proof), below: [] }));
+  for (const winning of [true, false]) {
+    for (const parent of entries) {
+      for (const edge of parent.node.tried.filter((edge) => edge.in_proof === winning)) {
+        for (const child of edge.children.map((id) => entries[id])) {
+          if (child.tactic || !(winning || (!child.won && child.node.id > parent.node.id))) continue;
+          child.tactic = edge.tactic;
+          parent.below.push(child);
+        }
+      }
+    }
+  }
+  const outline = [];
+  const waiting = entries.filter((entry) => !entry.tactic).map((entry) => [entry, 0]).reverse();
+  while (waiting.length) {
+    const [entry, depth] = waiting.pop();
+    outline.push({ ...entry, depth });
+    for (const child of entry.below.toReversed()) waiting.push([child, depth + 1]);
+  }
+  return outline;
+}
+
+function draw() {
+  const first = Math.floor(view.scrollTop / ROW_PIXELS);
+  const visible = rows.slice(first, first + Math.ceil(view.clientHeight / ROW_PIXELS) + 1);
+  byId("rows").replaceChildren(...visible.map((row, at) => rowView(row, first + at)));
+}
+
+function rowView(row, place) {
+  const oneLine = (text) => text.replace(/\s+/g, " ");
+  const target = oneLine(row.node.goal.slice(row.node.goal.lastIndexOf("⊢")));
+  const step = row.tactic && `${row.tactic.split("\n")[0]} `;
+  const item = make("div", row.won && "won", row.won ? "✓ " : "· ", step, make("span", "faint", target));
+  Object.assign(item, { id: `goal-${row.node.id}`, role: "treeitem", ariaLevel: row.depth + 1 });
+  item.ariaSelected = row.node.id === chosen;
+  item.style.top = `${place * ROW_PIXELS}px`;
+  item.style.paddingLeft = `${0.4 + 0.9 * Math.min(row.depth, DEEPEST_INDENT)}rem`;
+  item.onpointerdown = () => choose(row);
+  return item;
+}
+
+function choose({ node }) {
+  chosen = node.id;
+  view.setAttribute("aria-activedescendant", `goal-${chosen}`);
+  draw();
+  const head = make("tr", "", ...["Tactic", "Outcome", "Score"].map((title) => make("th", "", title)));
+  const tried = node.tried.toSorted((a, b) => b.in_proof - a.in_proof).map((edge) =>
+    make(
+      "tr",
+      edge.in_proof && "won",
+      make("td", "", make("code", "", edge.tactic)),
+      make("td", edge.outcome, edge.in_proof ? "in proof" : edge.outcome),
+      make("td", "", edge.score?.toFixed(2) ?? edge.policy),
+    ),
+  );
+  const table = tried.length ? make("table", "", head, ...tried) : make("p", "faint", "Nothing was tried here.");
+  byId("node").replaceChildren(make("pre", "", node.goal), table);
+}
+
+view.addEventListener("keydown", (event) => {
+  const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: 12, PageUp: -12, End: Infinity, Home: -Infinity }[event.key];
+  if (!steps) return;
+  event.preventDefault();
+  const place = Math.max(0, Math.min(rows.length - 1, rows.findIndex((row) => row.node.id === chosen) + steps));
+  view.scrollTop = Math.max((place + 1) * ROW_PIXELS - view.clientHeight, Math.min(view.scrollTop, place * ROW_PIXELS));
+  choose(rows[place]);
+});
+view.addEventListener("scroll", draw);
+byId("proof-only").addEventListener("change", () => showTree(nodes));

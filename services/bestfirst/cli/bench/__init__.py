@@ -1,0 +1,1 @@
+"""`bestfirst bench`: runs a file of problems, and reports the score with its budget."""

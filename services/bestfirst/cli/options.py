@@ -1,0 +1,39 @@
+"""What all commands share: options, the console, and how errors end them."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from pydantic import ValidationError
+from rich.console import Console
+
+from bestfirst.core.errors import BadRequestError, BestfirstError
+from bestfirst.core.wire import explain
+
+# Lean's brackets are not markup, and its lines must not be wrapped.
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+Host = Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")]
+Port = Annotated[int | None, typer.Option(help="Default: 8000.")]
+Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
+Planner = Annotated[Literal["auto", "always", "off"], typer.Option(help="When to plan.")]
+Url = Annotated[str | None, typer.Option(help="Use a running service.")]
+EnvironmentName = Annotated[str | None, typer.Option(help="One that the service lists.")]
+DataDir = Annotated[Path | None, typer.Option(help="Where jobs, proofs and traces are kept.")]
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Exit 2 for bad input, and 3 for anything else that goes wrong."""
+    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
+    try:
+        yield
+    except ValidationError as error:
+        console.print(explain(error.errors()), style="red")
+        raise typer.Exit(2) from None
+    except (BestfirstError, OSError) as error:
+        console.print(str(error), style="red")
+        raise typer.Exit(2 if isinstance(error, BadRequestError) else 3) from None

@@ -1,0 +1,1 @@
+"""Expert iteration: extraction, rollouts, filtering, fine-tuning and promotion."""
