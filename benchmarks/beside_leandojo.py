@@ -1,9 +1,13 @@
 """What a theorem of about 100 tactics costs on our worker and on LeanDojo, opening included.
 
-LeanDojo runs as our second backend does, without its sleeps between tactics.
+LeanDojo runs as our second backend does, without its sleeps between tactics. That backend imports it
+for each theorem, which its other users need not do, so the import's time is taken off.
 """
 
 import asyncio
+import statistics
+import subprocess
+import sys
 import time
 
 from rich.console import Console
@@ -15,6 +19,14 @@ from bestfirst.verifier.environments import prepare_environments
 from bestfirst.verifier.service import LeanVerifier
 from lake_project import committed, write
 from workload import THEOREMS, renamed
+
+MEASURED = THEOREMS[::2]
+
+
+def import_seconds():
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-c", "import lean_dojo"], check=True)
+    return time.perf_counter() - start
 
 
 def repository():
@@ -44,7 +56,7 @@ async def compare(verifier, url, commit):
     for row in THEOREMS:
         await walk(verifier, Source(renamed(row)), row)
     ours = theirs = tactics = differing = 0
-    for row in THEOREMS:
+    for row in MEASURED:
         theorem = Theorem(url=url, commit=commit, file_path="Steps.lean", full_name=row["name"])
         start = time.perf_counter()
         own = await walk(verifier, Source(renamed(row)), row)
@@ -54,7 +66,8 @@ async def compare(verifier, url, commit):
         tactics += len(own)
         differing += sum(a != b for a, b in zip(own, other, strict=True))
     await verifier.close()
-    count = len(THEOREMS)
+    count = len(MEASURED)
+    theirs -= count * statistics.median(import_seconds() for _ in range(3))
     print(
         f"A theorem of {tactics / count:.0f} tactics: {ours / count:.3f} s against LeanDojo's "
         f"{theirs / count:.2f} s, or 1/{theirs / ours:.0f}; {differing} verdicts differ"

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import random
 import statistics
 import time
 
@@ -37,14 +38,20 @@ async def memory(verifier):
 
 
 class Branching:
-    """Every goal leads to two new ones of the same size, so only the number of nodes differs."""
+    """Of a goal's tactics, two lead to new goals of the same size and six fail."""
 
-    profile = PolicyProfile(name="branching", width=3, temperature=0, alpha=0, reads_outline=False)
+    profile = PolicyProfile(
+        name="branching", width=8, temperature=0, alpha=0.3, reads_outline=False
+    )
     numbers = itertools.count(100_000)
 
     async def propose(self, query):
         steps = [f"refine link (m := {next(self.numbers)}) ?_" for _ in range(2)]
-        return Proposal([Candidate(tactic, -1, "branching") for tactic in (*steps, "assumption")])
+        steps += ["assumption", "rfl", "omega", "simp", "constructor", "decide"]
+        chance = random.Random(query.seed)
+        scores = sorted((-chance.expovariate(1) for _ in steps), reverse=True)
+        chance.shuffle(steps)
+        return Proposal([Candidate(*pair, "branching") for pair in zip(steps, scores, strict=True)])
 
 
 async def nodes(verifier):
@@ -54,8 +61,11 @@ async def nodes(verifier):
         setting = context(verifier, Branching(), expansions=expansions)
         start = time.perf_counter()
         await Search(setting, graph, root).run(3600)
-        each = (time.perf_counter() - start) / setting.usage.expansions
-        print(f"A search of {setting.usage.expansions} nodes: {each * 1000:.2f} ms a node")
+        count, spent = setting.usage.expansions, (time.perf_counter() - start) * 1000
+        print(
+            f"A search of {count} nodes: {spent / count:.2f} ms and "
+            f"{setting.usage.tactics / count:.1f} tactics a node"
+        )
 
 
 async def selection(verifier):

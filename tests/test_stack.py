@@ -14,7 +14,7 @@ from bestfirst.core.remote.cluster import Cluster
 from bestfirst.core.secrets import sha256
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import Source
-from support import ENDLESS, ROOT, gone, lean_complaints, running, until
+from support import ENDLESS, ROOT, bestfirst, gone, lean_complaints, running, until
 
 GAUSS = (ROOT / "examples/Gauss.lean").read_text()
 
@@ -146,3 +146,18 @@ async def test_a_service_that_stays_away_is_an_outage():
         with pytest.raises(OutageError, match="tactic service cannot be reached"):
             await cluster.policy.connect()
         assert cluster.outage_seconds() >= 0.3
+
+
+def test_the_trainer_service_takes_a_submitted_run_to_the_verifiers(stack, tmp_path):
+    known = stack.parts("api")[0].environ()
+    names = ("database_url", "redis_url", "verifier_service", "service_token")
+    settings = {name: known[f"BESTFIRST_{name.upper()}"] for name in names}
+    (tmp_path / "Held.lean").write_text("theorem t : True := by trivial")
+    corpus = f'root = "{tmp_path}", practice = [], held_out = ["Held"]'
+    (file := tmp_path / "r.toml").write_text(f'model.base = "{tmp_path}"\ncorpus = {{{corpus}}}')
+    assert bestfirst("train", "submit", file, **settings).returncode == 0
+    with running(tmp_path, "trainer", **settings):
+        # Its rollouts reach the tactic service, which finds no model in that folder.
+        until(lambda: b"r: failed" in bestfirst("train", "list", **settings).stdout, 180, 2)
+    assert b"Cannot load" in bestfirst("train", "list", **settings).stdout
+    assert "trivial" in (tmp_path / "training/r/modules/Held.json").read_text()

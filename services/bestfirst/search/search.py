@@ -24,6 +24,8 @@ _BATCH_SPREAD = 0.45
 _BARREN_PASSES = 8
 # Selecting lemmas costs as much as several tactics, so it waits its turn like one.
 _SELECTION = Move(Candidate("", -1.0, ""), -1.0, 0)
+# While a worker is indexing its imports, selection is tried again, each time ranked lower.
+_LAST_SELECTION = -5.0
 
 
 @dataclass
@@ -124,10 +126,12 @@ class Search:
                 return True
             visit.moves = await self._expand(visit.node, current.seeds.getrandbits(63))
             current.expansions += 1
-        elif visit.moves[0] is _SELECTION:
+        elif visit.moves[0].candidate is _SELECTION.candidate:
             if _SELECTION.candidate.tactic in visit.node.running:
                 return False
             found = await self._lemma_moves(visit.node, current.seeds.getrandbits(63))
+            if visit.node.premises is None and visit.moves[0].rank > _LAST_SELECTION:
+                found.append(replace(_SELECTION, rank=visit.moves[0].rank + _SELECTION.rank))
             visit.moves = _in_order([*visit.moves[1:], *found])
         else:
             return await self._advance(current.frontier, visit)
@@ -142,10 +146,11 @@ class Search:
         return _in_order([*moves, _SELECTION]) if node.outline else moves
 
     async def _lemma_moves(self, node: Node, seed: int) -> list[Move]:
-        if node.premises is None:
+        if (premises := node.premises) is None:
             with self._running(node, [_SELECTION.candidate.tactic]):
-                node.premises = await questions.premises(self._context.verifier, node.state)
-        return await self._moves(node, seed, node.premises)
+                premises = await questions.premises(self._context.verifier, node.state)
+            node.premises = premises if premises.complete else None
+        return await self._moves(node, seed, premises)
 
     async def _moves(self, node: Node, seed: int, premises: Premises | None) -> list[Move]:
         context, parameters = self._context, self._context.parameters
@@ -163,7 +168,7 @@ class Search:
         assert visit.moves
         node, floor = visit.node, visit.moves[0].rank - _BATCH_SPREAD
         due = [m for m in visit.moves if m.rank >= floor and m.candidate.tactic not in node.running]
-        due = [move for move in due if move is not _SELECTION]
+        due = [move for move in due if move.candidate is not _SELECTION.candidate]
         due = [move for move in due if move.effort == due[0].effort]
         if not due:
             return False

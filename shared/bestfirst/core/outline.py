@@ -111,3 +111,4 @@ class Premises(BaseModel):
 
     steps: list[PremiseStep] = []
     related: list[Premise] = []
+    complete: bool = True  # false while the worker is still indexing its imports

@@ -11,11 +11,11 @@ theorem gauss (n : Nat) : 2 * sumTo n = n * (n + 1) := by
   "Logic": `theorem distribute (p q r : Prop) : p ∧ (q ∨ r) ↔ p ∧ q ∨ p ∧ r := by
   sorry
 `,
-  "One that needs a lemma": `def total : List Nat → Nat → Nat
+  "One that needs a lemma": `def rev : List Nat → List Nat → List Nat
   | [], acc => acc
-  | x :: xs, acc => total xs (x + acc)
+  | x :: xs, acc => rev xs (x :: acc)
 
-theorem total_eq_sum (xs : List Nat) : total xs 0 = xs.sum := by
+theorem rev_rev (xs : List Nat) : rev (rev xs []) [] = xs := by
   sorry
 `,
   "A false statement": `theorem oops (xs ys : List Nat) :

@@ -89,20 +89,25 @@ def Worker.state (worker : Worker) (request : Request) : IO (UInt64 × ProofStat
   let some (rootKey, root) := (← worker.document request).roots[← request.get Nat "goal"]?
     | throw <| .userError "unknown goal"
   let limits : Limits := { heartbeats := 0, cancel := request.cancel }
-  let root ← (← worker.states.find? rootKey).getDM do
-    let ready := (← root.run limits (withEquations root)).toOption.getD root
-    worker.states.insert rootKey ready
-    pure ready
-  (← request.get (Array (String × Option Nat)) "path").foldlM (init := (rootKey, root))
-    fun (parent, state) (tactic, part) => do
-      let key := childKey parent tactic part
-      if let some known ← worker.states.find? key then
-        return (key, known)
-      let .ok (next, _) ← step state limits tactic | throw <| .userError s!"cannot replay {tactic}"
-      let some found := (← next.runIO limits (worker.keep parent tactic next part.isSome))[part.getD 0]?
-        | throw <| .userError s!"cannot replay {tactic}"
+  let path := (← request.get (Array (String × Option Nat)) "path").toList.reverse
+  let keyOf (path : List (String × Option Nat)) :=
+    path.foldr (fun (tactic, part) parent => childKey parent tactic part) rootKey
+  -- From the end, so that the states above one that is kept need not be.
+  let rec reach (path : List (String × Option Nat)) : IO ProofState := do
+    if let some known ← worker.states.find? (keyOf path) then
+      return known
+    match path with
+    | [] =>
+      let ready := (← root.run limits (withEquations root)).toOption.getD root
+      worker.states.insert rootKey ready
+      return ready
+    | (tactic, part) :: before =>
+      let .ok (next, _) ← step (← reach before) limits tactic | throw <| .userError s!"cannot replay {tactic}"
+      let parts ← next.runIO limits (worker.keep (keyOf before) tactic next part.isSome)
+      let some found := parts[part.getD 0]? | throw <| .userError s!"cannot replay {tactic}"
       request.emit "replayed"
-      return (key, found)
+      return found
+  return (keyOf path, ← reach path)
 
 def Worker.run (worker : Worker) (request : Request) : IO Unit := do
   let (key, state) ← worker.state request

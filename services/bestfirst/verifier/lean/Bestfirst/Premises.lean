@@ -35,7 +35,8 @@ private def entries (name : Name) (info : AsyncConstantInfo) : MetaM (Array (Ini
 
 /-- The trees of one worker. That of the imports is built once, on another thread. -/
 structure Index where
-  building : IO.Ref (Option (Task (Except Exception Tree)))
+  /-- With the time in milliseconds until which it is worth waiting for. -/
+  building : IO.Ref (Option (Task (Except Exception Tree) × Nat))
   imported : IO.Ref (Option Tree)
   /-- Of the file, for the hole that was asked about last. -/
   own : IO.Ref (Option (UInt64 × Tree × Array Name))
@@ -46,18 +47,19 @@ def Index.new : IO Index :=
 /-- `none` while it is not ready, which at Mathlib's size is longer than a search should wait. -/
 private def Index.library (index : Index) (imports : Environment) : MetaM (Option Tree) := do
   if let some tree ← index.imported.get then return tree
-  let task ← (← index.building.get).getDM do
+  let (task, deadline) ← (← index.building.get).getDM do
     let context := createTreeCtx (← readThe Core.Context)
     let build : MetaM Tree := do
       dropKeys (← createImportedDiscrTree context {} imports entries 6500) LibrarySearch.droppedKeys
     let task ← (build.run'.run' context { env := imports }).asTask .dedicated
-    index.building.set task
-    pure task
-  for _ in [:300] do
-    if ← IO.hasFinished task then return some (← ofExcept task.get)
+    let started := (task, (← IO.monoMsNow) + 3000)
+    index.building.set started
+    pure started
+  while !(← IO.hasFinished task) do
+    if (← IO.monoMsNow) > deadline then return none
     Core.checkInterrupted
     IO.sleep 10
-  return none
+  ofExcept task.get
 
 /-- The file's theorems, the latest first, and their tree. -/
 private def Index.file (index : Index) (hole : UInt64) : MetaM (Tree × Array Name) := do
@@ -178,6 +180,6 @@ def select (index : Index) (imports : Environment) (scope : Scope) (hole : UInt6
   let pool := own.take 400 ++ (triggered.map (·.name)).filter (isPremise env) ++ onTarget.map (·.1)
   let related ← (best relevance pool id 16).mapM fun (score, name) => do
     return json% { name: $(← printName name), relevance: $score, simp: $(isSimp name) }
-  return json% { steps: $steps, related: $related }
+  return json% { steps: $steps, related: $related, complete: $((← index.imported.get).isSome) }
 
 end Bestfirst.Premises
