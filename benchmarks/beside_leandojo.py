@@ -1,7 +1,7 @@
 """What a theorem of about 100 tactics costs on our worker and on LeanDojo, opening included.
 
-LeanDojo runs as our second backend does, without its sleeps between tactics. That backend imports it
-for each theorem, which its other users need not do, so the import's time is taken off.
+LeanDojo runs as our second backend does, without its sleeps between tactics. That backend imports
+it for each theorem, which its other users need not do, so the import's time is taken off.
 """
 
 import asyncio

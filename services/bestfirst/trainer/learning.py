@@ -153,6 +153,7 @@ def _options(step: TorchStep) -> dict[str, Any]:
 def main(file: Path) -> None:
     step = TorchStep.model_validate_json(file.read_bytes())
     datasets.disable_progress_bars()
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     transformers.set_seed(step.seed)
     rows = [json.loads(line) for line in step.data.read_bytes().splitlines()]
     {"create": create, "score": score}.get(step.kind, train)(step, rows)

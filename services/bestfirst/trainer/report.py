@@ -11,8 +11,9 @@ _COLUMNS = ("Round", "Kind", "Held out", "Unfiltered", "Promoted", "Pairs", "Pra
 def summary(done: Round) -> str:
     verdict = "promoted" if done.score.promoted else "not promoted"
     other = f", {done.unfiltered.solved} without the filter" if done.unfiltered else ""
+    dpo = ", then DPO" if len(done.checkpoint.data) > 1 else ""
     return (
-        f"{done.checkpoint.name} ({done.kind}, {done.pairs} pairs): "
+        f"{done.checkpoint.name} ({done.kind}, {done.pairs} pairs{dpo}): "
         f"{done.score.solved} of {done.score.of} held-out theorems{other}; {verdict}"
     )
 

@@ -9,3 +9,5 @@ export function make(tag, className, ...children) {
 }
 
 export const inWords = (status) => status.replace("_", " ");
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;

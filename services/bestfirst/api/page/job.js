@@ -1,6 +1,6 @@
 // Shows a job: its status, what it spent, each hole with its plan, and the finished text.
 
-import { byId, inWords, make } from "./dom.js";
+import { byId, counted, inWords, make } from "./dom.js";
 
 let shown = null;
 
@@ -15,7 +15,7 @@ export function showJob(job) {
   }
   byId("cancel").hidden = Boolean(job.finished_at);
   byId("link").href = `#job=${job.id}`;
-  const spent = [`${usage.tactics} tactics`, `${usage.expansions} goals`];
+  const spent = [counted(usage.tactics, "tactic"), counted(usage.expansions, "expansion")];
   if (usage.seconds) spent.push(`${usage.seconds.toFixed(1)} of ${setup.budget.seconds} s`);
   byId("usage").textContent = setup ? [...spent, setup.policy, `Lean ${setup.lean}`].join(" · ") : "";
 
@@ -27,16 +27,16 @@ export function showJob(job) {
   shown = content;
   const result = filled && Object.assign(make("pre", "", job.result), { id: "result", tabIndex: 0 });
   const notes = job.warnings.map((warning) => make("p", "warning", warning));
-  byId("outcome").replaceChildren(make("div", "", job.detail && make("p", "", job.detail), ...notes, result, ...job.holes.map(holeView)));
+  byId("outcome").replaceChildren(make("div", "", job.detail && make("p", "", job.detail), ...notes, result, ...job.holes.map((hole) => holeView(hole, job))));
 }
 
-function holeView(hole) {
+function holeView(hole, job) {
   const titled = (title, text) => text && make("div", "", make("p", "faint", title), make("pre", "", text));
   return make(
     "div",
     "hole",
     make("h3", "", `${hole.name}, line ${hole.line}: `, make("span", hole.status, inWords(hole.status))),
-    hole.status !== "refuted" && hole.reason && make("p", "", hole.reason),
+    hole.status !== "refuted" && hole.reason && hole.reason !== job.detail && make("p", "", hole.reason),
     titled("Counterexample", hole.counterexample),
     titled("A checked proof of the negation", hole.refutation),
     hole.plan.length && make("ol", "plan", ...hole.plan.map(stepView)),

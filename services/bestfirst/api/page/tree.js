@@ -1,6 +1,6 @@
 // The search tree. Only the rows in view are drawn, so its size does not matter.
 
-import { byId, make } from "./dom.js";
+import { byId, counted, make } from "./dom.js";
 
 const ROW_PIXELS = 24;
 const DEEPEST_INDENT = 12;
@@ -17,7 +17,7 @@ export function showTree(all) {
   rows = proved && byId("proof-only").checked ? outline.filter((row) => row.won) : outline;
   byId("search").hidden = !nodes.length;
   byId("proof-only").disabled = !proved;
-  byId("count").textContent = `${nodes.length} goal${nodes.length === 1 ? "" : "s"}`;
+  byId("count").textContent = counted(nodes.length, "goal");
   byId("rows").style.height = `${rows.length * ROW_PIXELS}px`;
   if (rows.length) choose(rows.find((row) => row.node.id === chosen) ?? rows[0]);
 }
