@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os.path import basename
 from pathlib import Path
@@ -113,9 +113,12 @@ class Server:
 
     def parts(self, name):
         """A stack's processes of one service, or its `postgres` or `redis-server`."""
-        keepers = psutil.Process(self.process.pid).children()
-        named = [k for k in keepers if not gone(k) and name in map(basename, k.cmdline()[3:8])]
-        return [part for keeper in named for part in keeper.children()]
+        found = []
+        for keeper in psutil.Process(self.process.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                if name in map(basename, keeper.cmdline()[3:8]):
+                    found += keeper.children()
+        return found
 
     def records(self):
         lines = self.log.read_text().splitlines()

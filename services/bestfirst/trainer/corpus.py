@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from rich.progress import Progress
 
-from bestfirst.core.errors import BadRequestError
+from bestfirst.core.errors import BadRequestError, BestfirstError
 from bestfirst.core.store.traces import Proof
 from bestfirst.core.tasks import each_of
 from bestfirst.core.verifier import Extracted, Pair, Source, Verifier, as_searched
@@ -82,8 +82,9 @@ async def extract(
         async def ask() -> list[Extracted]:
             try:
                 return await verifier.extract(Source(texts[name], corpus.environment, owner=OWNER))
-            except BadRequestError as error:
-                raise BadRequestError(f"{name}: {error}") from None
+            except BestfirstError as error:
+                error.args = (f"{name} cannot be extracted (corpus.exclude skips it): {error}",)
+                raise
 
         theorems = await folder.once(f"modules/{name}", list[Extracted], ask)
         progress.advance(bar)
