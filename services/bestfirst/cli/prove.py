@@ -11,6 +11,7 @@ from rich.console import Console
 from bestfirst.cli.connect import connect
 from bestfirst.client import Client
 from bestfirst.core.errors import BadRequestError
+from bestfirst.core.files import read_text
 from bestfirst.core.jobs import NO_HOLES, HoleStatus, Job, JobStatus, ProveRequest
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environment import Environment
@@ -20,18 +21,6 @@ from bestfirst.verifier.project import project_of
 EXIT_CODES = {JobStatus.PROVED: 0, JobStatus.NOT_PROVED: 1, JobStatus.INVALID: 2}
 OUR_FAULT = 3
 _REFRESH_SECONDS = 0.5
-
-
-def read_source(path: Path) -> str:
-    """Line ends and a byte-order mark are kept, so that they come back."""
-    try:
-        return path.read_bytes().decode()
-    except OSError as error:
-        raise BadRequestError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        raise BadRequestError(
-            f"{path}: not UTF-8 at byte {error.start}; save it as UTF-8"
-        ) from None
 
 
 def prove(
@@ -91,9 +80,9 @@ def _sources(paths: list[Path]) -> dict[Path, str]:
     for path in paths:
         if path.is_dir():
             holed = [file for file in lean_files(path) if b"sorry" in file.read_bytes()]
-            texts |= {file: read_source(file) for file in holed}
+            texts |= {file: read_text(file, exact=True) for file in holed}
         else:
-            texts[path] = read_source(path)
+            texts[path] = read_text(path, exact=True)
     if not texts:
         raise BadRequestError(f"No Lean file under {paths[0]} has a `sorry`.")
     return texts
@@ -149,7 +138,7 @@ def _replace(path: Path, expected: str, text: str) -> None:
     """Atomically, through a link, and never over an edit that was made in the meantime."""
     target = path.resolve()
     try:
-        if read_source(target) != expected:
+        if read_text(target, exact=True) != expected:
             raise OSError(0, "it changed during the search")
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             draft = Path(scratch, target.name)

@@ -12,6 +12,7 @@ from typing import TypeVar
 from rich.progress import Progress
 
 from bestfirst.core.errors import BadRequestError, BestfirstError
+from bestfirst.core.files import read_text
 from bestfirst.core.store.traces import Proof
 from bestfirst.core.tasks import each_of
 from bestfirst.core.verifier import Extracted, Pair, Source, Verifier, as_searched
@@ -75,7 +76,7 @@ async def extract(
     corpus: Corpus, root: Path, seed: int, verifier: Verifier, folder: RunFolder, progress: Progress
 ) -> Splits:
     splits = await asyncio.to_thread(modules_of, corpus, root)
-    texts = {name: _read(path) for split in splits.values() for name, path in split.items()}
+    texts = {name: read_text(path) for split in splits.values() for name, path in split.items()}
     bar = progress.add_task("Extracting", total=len(texts))
 
     async def module(name: str) -> list[Extracted]:
@@ -114,13 +115,6 @@ async def extract(
         held_out=sample(held_out, corpus.held_out_theorems, f"{seed} held out"),
         held_goals=held,
     )
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadRequestError(f"{path} is not UTF-8.") from None
 
 
 def _problems(module: str, text: str, theorems: list[Extracted], most_chars: int) -> list[Problem]:

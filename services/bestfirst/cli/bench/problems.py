@@ -12,6 +12,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, TypeAdapter, Va
 
 from bestfirst.cli.prove import lean_files
 from bestfirst.core.errors import BadRequestError
+from bestfirst.core.files import read_text
 from bestfirst.core.secrets import sha256
 from bestfirst.core.wire import Text, Theorem, explain
 
@@ -80,35 +81,24 @@ def read_problems(path: Path, header: str) -> Problems:
 
 def read_plans(path: Path) -> dict[str, list[str]]:
     try:
-        plans = TypeAdapter(dict[str, _Plan]).validate_json(_text(path))
+        plans = TypeAdapter(dict[str, _Plan]).validate_json(read_text(path))
     except ValidationError as error:
         raise BadRequestError(f"{path}: {explain(error.errors())}") from None
     return {name: entry.plan for name, entry in plans.items()}
-
-
-def _text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise BadRequestError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        raise BadRequestError(
-            f"{path}: not UTF-8 at byte {error.start}; save it as UTF-8"
-        ) from None
 
 
 def _entries(path: Path) -> Iterator[tuple[str, Any]]:
     """Each row's place, and its object or its line."""
     if path.is_dir() or path.suffix == ".lean":
         for file in lean_files(path) if path.is_dir() else [path]:
-            if "sorry" in (text := _text(file)) or file == path:
+            if "sorry" in (text := read_text(file)) or file == path:
                 name = file.relative_to(path if path.is_dir() else path.parent).with_suffix("")
                 yield (
                     str(file),
                     {"name": name.as_posix(), "split": file.parent.name, "source": text},
                 )
         return
-    text = _text(path)
+    text = read_text(path)
     try:
         whole = json.loads(text)
     except (ValueError, RecursionError):
