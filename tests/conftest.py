@@ -1,3 +1,4 @@
+import signal
 import uuid
 from contextlib import closing
 
@@ -12,6 +13,9 @@ from bestfirst.core.store.database import Database
 from bestfirst.verifier.environments import Environments, prepare_environment
 from bestfirst.verifier.service import LeanVerifier
 from support import answers, running, started, until
+
+# A shell's background job ignores SIGINT, and so would the programs that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

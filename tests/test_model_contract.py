@@ -26,6 +26,10 @@ REAL = ["ollama", "transformers"]
 SHORT = {"mix": False, "model_max_tokens": 8, "model_stop": [" ", "\n"], "model_seconds": 300}
 
 
+def sampler_of(policy):
+    return policy._configured.sampler
+
+
 def by_seed(prompt, seed):
     return f"h{seed}", [-1 - seed % 7 / 10, -0.5], True
 
@@ -87,7 +91,7 @@ async def test_temperature_zero_gives_one_tactic_at_any_width(policy):
 
 @pytest.mark.parametrize("backend", REAL)
 async def test_scores_agree_with_a_direct_computation(policies, backend):
-    sampler, tolerance = policies[backend].sampler, 0.03 if backend == "ollama" else 1e-3
+    sampler, tolerance = sampler_of(policies[backend]), 0.03 if backend == "ollama" else 1e-3
     # Prompts of different lengths and temperatures, which end at different times, in one batch.
     requests = [
         Request(f"{GOAL}:::", 1, 0, 0, 6),
@@ -131,7 +135,7 @@ async def test_a_state_beyond_the_context_is_shortened(policies, backend):
 
 
 async def test_a_checkpoint_ends_a_sample_at_its_end_token_and_scores_that(policies, monkeypatch):
-    sampler, prompt = policies["transformers"].sampler, f"{REPEATED}:::exact Nat"
+    sampler, prompt = sampler_of(policies["transformers"]), f"{REPEATED}:::exact Nat"
     monkeypatch.setattr(sampler._decoder, "_ends", set(smollm.loaded()[0].encode("\n")))
     (sample,) = await sampler.sample(Request(prompt, 1, 0, 0, 8))
     assert (sample.text, sample.complete) == (".le_refl", True)
@@ -140,11 +144,11 @@ async def test_a_checkpoint_ends_a_sample_at_its_end_token_and_scores_that(polic
 
 async def test_a_checkpoint_refuses_what_exceeds_its_context(policies):
     with pytest.raises(UnavailableError, match="exceed 8192 tokens"):
-        await policies["transformers"].sampler.sample(Request("1" * 9000, 1, 0, 0, 8))
+        await sampler_of(policies["transformers"]).sample(Request("1" * 9000, 1, 0, 0, 8))
 
 
 async def test_a_checkpoint_batches_its_callers_and_survives_one_that_leaves(policies):
-    sampler, sizes = policies["transformers"].sampler, []
+    sampler, sizes = sampler_of(policies["transformers"]), []
     hook = sampler._decoder._model.register_forward_hook(
         lambda model, given, output: sizes.append(len(output.logits))
     )

@@ -80,7 +80,7 @@ def test_urls_alone_choose_vllm(monkeypatch):
         ({"vllm_launch": True, "model_url": "http://a.invalid"}, "either"),
         ({"vllm_launch": True, "backend": "ollama"}, "does not go"),
         ({"model_url": "a.invalid:8000"}, "model_url"),
-        ({"model_url": "http://me:hunter2@a.invalid"}, "model_api_key"),
+        ({"model_url": "http://me:hunter2@a.invalid"}, "takes no credentials"),
         ({"model_api_key": "hunter2\nx"}, "printable"),
     ],
 )

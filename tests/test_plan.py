@@ -13,6 +13,7 @@ from starlette.routing import Route
 from bestfirst.core.cache import MemoryCache
 from bestfirst.core.jobs import ProveRequest
 from bestfirst.core.settings import Settings
+from bestfirst.core.store.claims import Claim
 from bestfirst.planner.model import ModelPlanner
 from bestfirst.search.job import JobWork, Services
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
@@ -78,9 +79,8 @@ async def planner_at(url, **settings):
 async def work_on(verifier, settings, planners, source=TWICE, policy=None, **fields):
     services = Services(settings, None, verifier, policy or Watched(), planners, MemoryCache(60))
     defaults = {"planner": "always", "budget": {"seconds": 40, "step_seconds": 3}}
-    work = JobWork(
-        services, ProveRequest(source=source, search={"reuse": False}, **defaults | fields)
-    )
+    request = ProveRequest(source=source, search={"reuse": False}, **defaults | fields)
+    work = JobWork(services, Claim("job", 1, "", request.budget.seconds, request))
     return await work.run(), work.report
 
 
