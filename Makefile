@@ -21,7 +21,7 @@ train-demo: .venv/installed-train
 
 test: .venv/installed-dev
 	$(BIN)/bestfirst setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

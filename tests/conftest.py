@@ -1,3 +1,4 @@
+import os
 import signal
 import uuid
 from contextlib import closing
@@ -16,6 +17,8 @@ from support import answers, running, started, until
 
 # A shell's background job ignores SIGINT, and so would the programs that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# torch's threads spin while they wait for each other, which is slow on cores that are shared.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -15,6 +15,8 @@ from bestfirst.core.policy import Query
 from bestfirst.core.settings import Settings
 from bestfirst.search.search import Search
 from bestfirst.tactic.factory import open_policy
+from bestfirst.tactic.models.backends import open_sampler
+from bestfirst.tactic.models.policy import ModelPolicy
 from bestfirst.tactic.models.sampler import Request
 from standin import StandIn, serving
 from support import context, rooted
@@ -24,10 +26,6 @@ REPEATED = "⊢ True:::exact Nat.le_refl\n" * 3 + "⊢ True"  # its continuation
 REAL = ["ollama", "transformers"]
 # SmolLM2 was not trained to end a tactic, so a word has to do for one.
 SHORT = {"mix": False, "model_max_tokens": 8, "model_stop": [" ", "\n"], "model_seconds": 300}
-
-
-def sampler_of(policy):
-    return policy._configured.sampler
 
 
 def by_seed(prompt, seed):
@@ -48,12 +46,12 @@ async def policies():
             "ollama": {"model_url": url, "model": "smollm"},
             "transformers": {"model": smollm.NAME, "model_device": "cpu"},
         }
-        yield {
-            name: await stack.enter_async_context(
-                open_policy(Settings(backend=name, **place, **SHORT))
-            )
-            for name, place in places.items()
-        }
+        made = {}
+        for name, place in places.items():
+            settings = Settings(backend=name, **place, **SHORT)
+            sampler = await stack.enter_async_context(open_sampler(settings))
+            made[name] = await stack.enter_async_context(aclosing(ModelPolicy(sampler, settings)))
+        yield made
 
 
 @pytest.fixture(params=["vllm", "llamacpp", *REAL])
@@ -91,7 +89,7 @@ async def test_temperature_zero_gives_one_tactic_at_any_width(policy):
 
 @pytest.mark.parametrize("backend", REAL)
 async def test_scores_agree_with_a_direct_computation(policies, backend):
-    sampler, tolerance = sampler_of(policies[backend]), 0.03 if backend == "ollama" else 1e-3
+    sampler, tolerance = policies[backend]._sampler, 0.03 if backend == "ollama" else 1e-3
     # Prompts of different lengths and temperatures, which end at different times, in one batch.
     requests = [
         Request(f"{GOAL}:::", 1, 0, 0, 6),
@@ -135,7 +133,7 @@ async def test_a_state_beyond_the_context_is_shortened(policies, backend):
 
 
 async def test_a_checkpoint_ends_a_sample_at_its_end_token_and_scores_that(policies, monkeypatch):
-    sampler, prompt = sampler_of(policies["transformers"]), f"{REPEATED}:::exact Nat"
+    sampler, prompt = policies["transformers"]._sampler, f"{REPEATED}:::exact Nat"
     monkeypatch.setattr(sampler._decoder, "_ends", set(smollm.loaded()[0].encode("\n")))
     (sample,) = await sampler.sample(Request(prompt, 1, 0, 0, 8))
     assert (sample.text, sample.complete) == (".le_refl", True)
@@ -144,11 +142,11 @@ async def test_a_checkpoint_ends_a_sample_at_its_end_token_and_scores_that(polic
 
 async def test_a_checkpoint_refuses_what_exceeds_its_context(policies):
     with pytest.raises(UnavailableError, match="exceed 8192 tokens"):
-        await sampler_of(policies["transformers"]).sample(Request("1" * 9000, 1, 0, 0, 8))
+        await policies["transformers"]._sampler.sample(Request("1" * 9000, 1, 0, 0, 8))
 
 
 async def test_a_checkpoint_batches_its_callers_and_survives_one_that_leaves(policies):
-    sampler, sizes = sampler_of(policies["transformers"]), []
+    sampler, sizes = policies["transformers"]._sampler, []
     hook = sampler._decoder._model.register_forward_hook(
         lambda model, given, output: sizes.append(len(output.logits))
     )
