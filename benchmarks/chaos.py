@@ -17,7 +17,7 @@ from support import gone, running, until
 JOBS = 200
 VICTIMS = ("verifier", "search", "tactic", "redis-server", "api", "planner", "postgres")
 ROUNDS = 2
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 180
 KINDS = [
     ("theorem t (a b : Nat) : a + b + {n} = b + {n} + a := by sorry", "proved"),
     ("theorem t (p q : Prop) (h : p ∧ q) : q ∧ {n} = {n} ∧ p := by sorry", "proved"),
@@ -87,6 +87,8 @@ def run(server, seen):
         while not (job := call(server, "GET", f"/jobs/{job_id}?wait=5").json())["finished_at"]:
             if time.monotonic() > deadline:
                 counts["stuck"] += 1
+                print(f"{job_id} is still {job['status']}: {job['usage']}, {job['holes']}")
+                print(*(line for line in server.records() if line["job"] == job_id), sep="\n")
                 break
         else:
             endings, starts = ends(server, job_id)

@@ -41,6 +41,16 @@ async def test_only_its_holder_extends_or_releases_a_lease(cache):
     assert await cache.lease("goal", "two", 60)
 
 
+async def test_no_cancellation_is_lost(cache):
+    for turns in range(40):
+        task = asyncio.create_task(cache.look("goal"))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        asked = task.cancel()
+        await asyncio.wait([task])
+        assert task.cancelled() == asked, turns
+
+
 async def test_leases_and_proofs_expire(cache):
     await cache.lease("goal", "one", 0.05)
     await cache.publish("old", "rfl")

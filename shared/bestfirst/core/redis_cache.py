@@ -10,6 +10,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 
 from bestfirst.core.cache import Entry, Standing
+from bestfirst.core.tasks import cancellable
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,8 @@ class RedisCache:
         if time.monotonic() < self._paused_until:
             return None
         try:
-            return await self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
+            with cancellable():
+                return await self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
         except RedisError as error:
             log.warning("Going on without the subgoal cache: %s", error)
             self._paused_until = time.monotonic() + _PAUSE_SECONDS

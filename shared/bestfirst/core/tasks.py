@@ -1,8 +1,8 @@
 """Owners for tasks that run beside the main work."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -18,6 +18,22 @@ async def background(work: Coroutine[Any, Any, T]) -> AsyncIterator[asyncio.Task
     finally:
         task.cancel()
         await asyncio.wait([task])
+
+
+@contextmanager
+def cancellable() -> Iterator[None]:
+    """Goes around a library's call that may lose a cancellation, whose sender would wait for ever.
+
+    redis-py uses `asyncio.wait_for`, which on Python 3.11 drops one that comes with its result.
+    """
+    task = asyncio.current_task()
+    assert task
+    before = task.cancelling()
+    try:
+        yield
+    finally:
+        if task.cancelling() > before:
+            raise asyncio.CancelledError
 
 
 async def race(main: Coroutine[Any, Any, object], *rivals: Coroutine[Any, Any, bool]) -> None:
