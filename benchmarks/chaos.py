@@ -66,6 +66,10 @@ def ends(server, job_id):
     return [status for status in told if status not in ("queued", "running")], told.count("running")
 
 
+def explain(server, job):
+    print(job, *(record for record in server.records() if record["job"] == job["id"]), sep="\n")
+
+
 def run(server, seen):
     kills = [(name, turn) for turn in range(ROUNDS) for name in VICTIMS]
     accepted = []
@@ -87,15 +91,14 @@ def run(server, seen):
         while not (job := call(server, "GET", f"/jobs/{job_id}?wait=5").json())["finished_at"]:
             if time.monotonic() > deadline:
                 counts["stuck"] += 1
-                print(f"{job_id} is still {job['status']}: {job['usage']}, {job['holes']}")
-                print(*(line for line in server.records() if line["job"] == job_id), sep="\n")
+                explain(server, job)
                 break
         else:
             endings, starts = ends(server, job_id)
             counts.update(ended_once=len(endings) == 1, ran_again=starts > 1)
             if job["status"] != expected:
                 counts["wrong"] += 1
-                print(f"{job_id} is {job['status']}, not {expected}: {job['detail']}")
+                explain(server, job)
     seen.update(server.descendants())
     return counts
 

@@ -139,6 +139,19 @@ async def test_a_stuck_main_goal_is_planned_again_and_no_proven_step_is_searched
     assert sum(goal.endswith("⊢ ∀ (k : Nat), onto [k] [] = [k]") for goal in policy.goals) == 1
 
 
+async def test_a_search_that_only_waited_is_not_handed_to_the_planner(verifier):
+    class Late(Watched):
+        back = asyncio.ensure_future(asyncio.sleep(6))
+
+        async def propose(self, query):
+            await asyncio.shield(self.back)
+            return await super().propose(query)
+
+    reasoner, source = Reasoner(), "example (a b : Nat) : a + b = b + a := by sorry"
+    status, _ = await planned(verifier, reasoner, source=source, policy=Late(), planner="auto")
+    assert (status, reasoner.requests) == ("proved", [])
+
+
 async def test_the_first_proof_stops_the_other_agents(verifier):
     class OneLucky(Watched):
         waiting = stopped = 0

@@ -18,6 +18,9 @@ from bestfirst.search.subgoals import Sharing
 
 _OPEN_GOALS_SHOWN = 3
 _TEST_AFTER_SECONDS = 0.2  # most holes are closed sooner than they could be tested
+# A search that has hardly begun has not stalled: it may have waited for Lean or for the model.
+_STALL_TACTICS = 60
+_PLAIN_TURNS = 4
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,10 @@ class HoleWork:
         adviser = Adviser(brief.context, brief.planning, chain, "\n".join(lines))
         loop = PlanLoop(chain, adviser, seconds, request.budget.step_seconds)
         if request.planner == "auto" and not request.plan:
-            await chain.root.attack(seconds * PLAIN_SHARE)
+            for _ in range(_PLAIN_TURNS):
+                await chain.root.attack(seconds * PLAIN_SHARE)
+                if sum(len(node.edges) for node in self.graph.nodes.values()) >= _STALL_TACTICS:
+                    break
             adviser.note(None, chain.root.search.stuck())
         await loop.run(request.plan)
 

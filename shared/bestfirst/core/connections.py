@@ -9,8 +9,6 @@ from typing import Any
 import httpx
 from pydantic import SecretStr
 
-from bestfirst.core.tasks import cancellable
-
 _CONNECT_SECONDS = 3
 _IDLE_SECONDS = 2  # uvicorn, vLLM and llama.cpp hang up after five
 # A pod that vanishes sends no reset. These notice it in 25 s, however long its answer may take.
@@ -38,8 +36,7 @@ class Connections:
         idle = self._idle[server]
         client = idle.pop() if idle else self._new_client()
         try:
-            with cancellable():
-                return await client.post(server + path, **options)
+            return await client.post(server + path, **options)
         finally:
             idle.append(client)
 
