@@ -140,11 +140,11 @@ async def test_a_stuck_main_goal_is_planned_again_and_no_proven_step_is_searched
 
 
 async def test_a_search_that_only_waited_is_not_handed_to_the_planner(verifier):
-    class Late(Watched):
-        back = asyncio.ensure_future(asyncio.sleep(6))
+    back = asyncio.ensure_future(asyncio.sleep(6))
 
+    class Late(Watched):
         async def propose(self, query):
-            await asyncio.shield(self.back)
+            await asyncio.shield(back)
             return await super().propose(query)
 
     reasoner, source = Reasoner(), "example (a b : Nat) : a + b = b + a := by sorry"
