@@ -74,6 +74,29 @@ async def test_a_state_is_replayed_after_the_cache_dropped_it(environment):
         await verifier.close()
 
 
+async def test_a_state_is_replayed_after_other_files_pushed_its_own_out(environment):
+    verifier = LeanVerifier(Settings(workers=1), Environments(environment))
+    try:
+        state, _ = await first_state(verifier, SOURCE)
+        await verifier.run(state, ["constructor"], RunOptions())
+        for number in range(40):
+            await first_state(verifier, f"example : {number} = {number} := sorry")
+        (step,) = await verifier.run(state.after("constructor", 1), ["omega"], RunOptions())
+        assert step.outcome is Outcome.CLOSED
+    finally:
+        await verifier.close()
+
+
+async def test_a_kept_state_knows_what_earlier_steps_assigned(verifier):
+    state, _ = await first_state(verifier, "example : ∃ n, n = 3 ∧ n < 4 := sorry")
+    for tactic in ("refine ⟨?_, ?_, ?_⟩", "rotate_left", "rfl"):
+        (step,) = await verifier.run(state, [tactic], RunOptions(split=False, errors=True))
+        assert step.outcome is Outcome.OPEN, step.error
+        state = state.after(tactic, None)
+    (step,) = await verifier.run(state, ["decide"], RunOptions())
+    assert step.outcome is Outcome.CLOSED
+
+
 @pytest.fixture(scope="module")
 async def strict(environment):
     verifier = LeanVerifier(

@@ -1,6 +1,7 @@
 """Warm Lean processes, kept by what they have imported, with one running on each core."""
 
 import asyncio
+from collections import OrderedDict
 from collections.abc import AsyncIterator, Coroutine, Hashable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -12,7 +13,6 @@ from bestfirst.core.wire import Theorem
 from bestfirst.verifier.environment import Environment, Program
 from bestfirst.verifier.process import LeanProcess, OverdueError, RefusedError
 
-_REMEMBERED_STATES = 4096
 _SPARE_HEADERS = 2
 
 
@@ -33,14 +33,15 @@ class Imports:
 class Worker:
     imports: Imports
     process: LeanProcess
-    # A hint for choosing among idle workers. A wrong guess costs a replay.
-    holds: dict[Hashable, None] = field(default_factory=dict)
+    room: int
+    # Hashes, as a hint for choosing among idle workers. A wrong guess costs a replay.
+    holds: OrderedDict[int, None] = field(default_factory=OrderedDict)
 
     def remember(self, key: Hashable) -> None:
-        self.holds.pop(key, None)
-        self.holds[key] = None
-        if len(self.holds) > _REMEMBERED_STATES:
-            del self.holds[next(iter(self.holds))]
+        self.holds[known := hash(key)] = None
+        self.holds.move_to_end(known)
+        if len(self.holds) > self.room:
+            self.holds.popitem(last=False)
 
 
 class Pool:
@@ -64,7 +65,7 @@ class Pool:
         self._idle = [worker for worker in self._idle if worker.process.alive]
         fitting = [worker for worker in reversed(self._idle) if worker.imports == imports]
         if fitting:
-            worker = max(fitting, key=lambda worker: [key in worker.holds for key in wanted])
+            worker = max(fitting, key=lambda worker: [hash(k) in worker.holds for k in wanted])
             self._idle.remove(worker)
         else:
             # Imports can take a minute: they go on for the next caller if this one is cancelled.
@@ -147,7 +148,7 @@ class Pool:
                 message = f"The imports took more than {seconds:g} s (load_seconds)."
                 raise UnavailableError(message) from None
             raise
-        return Worker(imports, process)
+        return Worker(imports, process, 2 * self._settings.worker_states)
 
     def _shelve(self, worker: Worker) -> None:
         self._idle.append(worker)

@@ -46,7 +46,7 @@ class Settings(BaseSettings, LeanSettings, ModelSettings, PlannerSettings, Clust
     sandbox: Literal["auto", "container"] = "auto"
     workers: PositiveInt = Field(default_factory=usable_cores)
     worker_memory_mb: PositiveInt = 4096
-    worker_states: PositiveInt = 1000
+    worker_states: PositiveInt = 15_000
     tactic_seconds: PositiveFloat = 10
     tactic_heartbeats: PositiveInt = 50_000
     load_seconds: PositiveFloat = 300

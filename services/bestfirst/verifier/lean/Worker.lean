@@ -65,6 +65,15 @@ def Worker.document (worker : Worker) (request : Request) : IO Document := do
     | throw <| .userError "unknown file"
   return document
 
+/-- States go when their file does, since they would keep its environment alive. -/
+def Worker.keepDocument (worker : Worker) (file : String) (document : Document) : IO Unit := do
+  let before := (← worker.documents.values).size
+  worker.documents.insert (hash file) document
+  let documents ← worker.documents.values
+  if documents.size < before then
+    let roots := Std.HashSet.ofArray (documents.flatMap (·.roots.map (·.1)))
+    worker.states.retain (roots.contains ·.scope.root)
+
 def childKey (parent : UInt64) (tactic : String) (part : Option Nat) : UInt64 :=
   mixHash parent (hash (tactic, part))
 
@@ -73,8 +82,9 @@ def Worker.keep (worker : Worker) (parent : UInt64) (tactic : String) (state : P
     (split : Bool) : MetaM (Array ProofState) := do
   let parts ← if split then independentParts state.goals else pure #[state.goals]
   (parts.filter (!·.isEmpty)).mapIdxM fun index goals => do
-    worker.states.insert (childKey parent tactic (if split then index else none)) { state with goals }
-    return { state with goals }
+    let part ← state.narrow goals
+    worker.states.insert (childKey parent tactic (if split then index else none)) part
+    return part
 
 /-- Lean makes the equations of a definition on demand, in each state that lacks them. -/
 def withEquations (root : ProofState) : MetaM ProofState := do
@@ -98,6 +108,7 @@ def Worker.state (worker : Worker) (request : Request) : IO (UInt64 × ProofStat
       return known
     match path with
     | [] =>
+      let root := { root with scope.root := rootKey }
       let ready := (← root.run limits (withEquations root)).toOption.getD root
       worker.states.insert rootKey ready
       return ready
@@ -173,7 +184,7 @@ def Worker.answer (worker : Worker) (op : String) (request : Request) : IO Json 
   | "open" =>
     let document ← Document.elaborate worker.imported worker.commands (← request.get String "text")
       (← request.get Bool "async") request.cancel
-    worker.documents.insert (hash (← request.get String "file")) document
+    worker.keepDocument (← request.get String "file") document
     return describe document
   | "run" => worker.run request; return .null
   | "extract" =>

@@ -23,4 +23,10 @@ def Recent.find? (cache : Recent α) (key : UInt64) : IO (Option α) := do
   cache.insert key value
   return value
 
+def Recent.values (cache : Recent α) : IO (Array α) :=
+  return (← cache.young.get).valuesArray ++ (← cache.old.get).valuesArray
+
+def Recent.retain (cache : Recent α) (wanted : α → Bool) : IO Unit :=
+  [cache.young, cache.old].forM (·.modify (·.filter fun _ value => wanted value))
+
 end Bestfirst

@@ -19,6 +19,8 @@ structure Scope where
   openDecls : List OpenDecl
   declName : Name
   levelNames : List Name
+  /-- The worker's key for the hole's goal. -/
+  root : UInt64 := 0
 
 structure ProofState where
   scope : Scope
@@ -68,6 +70,19 @@ def ProofState.advance (state : ProofState) (goals : List MVarId) : MetaM ProofS
   let core := { ← getThe Core.State with
     cache := {}, messages := {}, traceState := {}, infoState := { enabled := false } }
   return { state with core, mctx := ← getMCtx, goals }
+
+/-- The state with these goals alone. If they mention no metavariable, it lets go of all the others,
+and so of the proof terms on its path: most of its size. The final check goes by the text. -/
+def ProofState.narrow (state : ProofState) (goals : List MVarId) : MetaM ProofState := do
+  let mut mctx : MetavarContext := { mvarCounter := state.mctx.mvarCounter }
+  for goal in goals do
+    let decl ← goal.getDecl
+    let mentions (lctx : LocalContext) := lctx.any fun entry => entry.type.hasMVar || (entry.value? true).any (·.hasMVar)
+    let lctx ← if mentions decl.lctx then instantiateLCtxMVars decl.lctx else pure decl.lctx
+    let type ← instantiateMVars decl.type
+    if type.hasMVar || mentions lctx then return { state with goals }
+    mctx := mctx.addExprMVarDecl goal decl.userName lctx decl.localInstances type decl.kind decl.numScopeArgs
+  return { state with mctx, goals }
 
 def printGoals (goals : List MVarId) : MetaM String :=
   return "\n\n".intercalate (← goals.mapM fun goal => return (← ppGoal goal).pretty)
