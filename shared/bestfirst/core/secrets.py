@@ -17,7 +17,7 @@ def _split(value: object) -> object:
 
 def _fit_to_print(url: HttpUrl) -> HttpUrl:
     if url.username or url.password or url.query or url.fragment:
-        raise ValueError("takes no credentials, query or fragment; a key has its own setting")
+        raise ValueError("takes no credentials, query or fragment; a key goes in its `…_api_key`")
     return url
 
 
