@@ -62,3 +62,28 @@ async def test_cheap_steps_come_first(verifier):
     proposal = await BuiltinPolicy().propose(Query("", width=64, outline=found))
     order = [candidate.tactic for candidate in proposal.candidates]
     assert order.index("omega") < order.index("grind") < order.index("ac_rfl")
+
+
+SHAPES = """\
+inductive Path | stop | turn (rest : Path)
+def within : Path → Path → Bool
+  | .stop, _ => true
+  | .turn _, .stop => false
+  | .turn p, .turn q => within p q
+theorem within_stop (p) : within .stop p = true := rfl
+"""
+
+
+async def test_variables_are_split_first_where_a_call_is_half_known(verifier):
+    goal = "example (p q r s : Path) : within (.turn p) q = within r s := sorry"
+    scores = score_tactics(await outline(verifier, SHAPES + goal))
+    splits = sorted((t for t in scores if t.startswith("cases") and "<;>" in t), key=scores.get)
+    assert splits[-1] == "cases q <;> simp_all [within]"
+
+
+async def test_the_library_is_not_searched_for_a_goal_about_the_file_alone(verifier):
+    _, root = await rooted(verifier, f"{SHAPES}example (p) : within .stop p = true := sorry")
+    found = await questions.premises(verifier, root.state)
+    names = {premise.name for premise in (*found.steps, *found.related)}
+    assert names == {"within_stop", "Path.turn.inj"}
+    assert found.complete

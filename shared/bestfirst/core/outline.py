@@ -47,6 +47,7 @@ class Local(BaseModel):
     general: bool = False  # a quantified fact about no variable of the goal: a lemma
     blocks_target: int = 0  # calls in the target that cannot unfold until it is a constructor
     blocks_facts: int = 0  # the same, in the hypotheses
+    pivot: bool = False  # a `match` waits for it, or a call that already has a constructor
 
 
 class Definition(BaseModel):

@@ -29,13 +29,15 @@ def structural(view: View) -> Scored:
 def exhaustive(view: View) -> Scored:
     """Split all that blocks a definition, and simplify. This is how most inductive steps end."""
     blocking = [v for v in view.variables if _splittable(v) and v.blocks_target + v.blocks_facts]
-    names = [v.name for v in sorted(blocking, key=lambda v: -v.blocks_target)][:3]
+    blocking.sort(key=lambda v: -v.blocks_target)
     own = view.own_definitions
-    if own and names and not any(v.hidden for v in blocking):
-        splits = "".join(f"cases {name} <;> " for name in names)
-        score = -0.5 if view.inductions else -1.2
-        yield score, f"{splits}simp_all{listing(own)}"
-        yield score - 1.3, f"{splits}grind{listing(own)}"
+    # Splitting the variables of `f x y` mostly leads to `f x' y'`, and to many goals.
+    pivots = [v for v in blocking if v.pivot]
+    for score, chosen in ((-0.5 if view.inductions else -1.2, pivots), (-2.4, blocking)):
+        if own and chosen and not any(v.hidden for v in chosen):
+            splits = "".join(f"cases {v.name} <;> " for v in chosen[:3])
+            yield score, f"{splits}simp_all{listing(own)}"
+            yield score - 1.3, f"{splits}grind{listing(own)}"
 
 
 def recurrences(view: View) -> Scored:
@@ -86,6 +88,11 @@ def functional(view: View) -> Scored:
         score = -0.1 * at - (0 if call.on_variables else 1.2)
         if call.recursive:
             yield score - 1.5 - _NESTING_PENALTY * view.inductions, f"fun_induction {call.text}"
+            if call.on_variables and view.own_definitions and not view.inductions:
+                yield (
+                    score - 0.9,
+                    f"fun_induction {call.text} <;> grind{listing(view.own_definitions)}",
+                )
         yield score - (3.0 if call.recursive else 1.6), f"fun_cases {call.text}"
 
 

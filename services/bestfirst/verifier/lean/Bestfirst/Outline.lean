@@ -204,6 +204,8 @@ def outline (goal : MVarId) (tactics : Array String) : MetaM Json := do
   let callsIn (e : Expr) := (applications e).filter (·.getAppFn.constName?.any definitions.contains)
   let blockTarget := (← (callsIn target).flatMapM blockedOn) ++ (← discriminants target)
   let blockFacts := (← (facts.flatMap callsIn).flatMapM blockedOn) ++ (← facts.flatMapM discriminants)
+  let halfKnown ← ((facts.push target).flatMap callsIn).filterM (·.getAppArgs.anyM (isConstructorApp' ·))
+  let pivots := (← halfKnown.flatMapM blockedOn) ++ (← (facts.push target).flatMapM discriminants)
   let context ← decls.mapM fun decl => do
     let type ← instantiateMVars decl.type
     let kind ← if (← isClass? type).isSome then pure "instance" else if ← isProp type then pure "proof"
@@ -213,7 +215,7 @@ def outline (goal : MVarId) (tactics : Array String) : MetaM Json := do
       type: $(← statement type), constructors: $(← constructorsOf type),
       mentions: $((collectFVars {} type).fvarIds.map (lctx.get! · |>.userName.toString)),
       in_target: $(target.containsFVar decl.fvarId), tied: $(tied.contains decl.fvarId),
-      general: $(← isLemma decl),
+      general: $(← isLemma decl), pivot: $(pivots.contains decl.fvarId),
       blocks_target: $(blockTarget.count decl.fvarId), blocks_facts: $(blockFacts.count decl.fvarId) }
   let calls ← ((#[target] ++ facts).flatMap callsIn).toList.eraseDups.filterMapM fun call => do
     let name := call.getAppFn.constName!

@@ -19,7 +19,8 @@ abbrev Tree := LazyDiscrTree (Name × Use)
 
 private def isPremise (env : Environment) (name : Name) : Bool :=
   !LibrarySuggestions.isDeniedPremise env name (allowPrivate := isOwn env name) &&
-    !(name matches .str _ "injEq" | .str _ "sizeOf_spec" | .str _ "congr_simp" | .str _ "eq_def")
+    !(name matches .str _ "injEq" | .str _ "sizeOf_spec" | .str _ "congr_simp" | .str _ "eq_def") &&
+    !(name matches .str (.str _ "brecOn") _) && !isMatcherCore env (privateToUserName name).getPrefix
 
 private def entries (name : Name) (info : AsyncConstantInfo) : MetaM (Array (InitEntry (Name × Use))) := do
   unless wasOriginallyTheorem (← getEnv) name && isPremise (← getEnv) name do return #[]
@@ -72,6 +73,12 @@ private def Index.file (index : Index) (hole : UInt64) : MetaM (Tree × Array Na
 
 private def symbols (env : Environment) (e : Expr) : Array Name :=
   e.getUsedConstants.filter (!isInstanceCore env ·)
+
+/-- Whether the terms speak only of what the file defines. The library has nothing on those. -/
+private def selfContained (env : Environment) (terms : Array Expr) : Bool :=
+  let logic := [``Eq, ``Ne, ``Iff, ``And, ``Or, ``Not, ``True, ``False, ``Exists, ``ite, ``Bool, ``true, ``false, ``decide]
+  let (own, imported) := (terms.flatMap (symbols env)).partition (isOwn env)
+  !own.isEmpty && imported.all logic.contains
 
 private def words (name : Name) : List String :=
   match name with
@@ -154,7 +161,8 @@ def select (index : Index) (imports : Environment) (scope : Scope) (hole : UInt6
   let facts ← (← visibleLocals).filterM fun decl => return !decl.userName.hasMacroScopes && (← isProp decl.type)
   let facts ← (facts.reverse.take 4).mapM fun decl => return decl.setType (← instantiateMVars decl.type)
   let (fileTree, own) ← withEnv scope.env (index.file hole)
-  let trees ← IO.mkRef (#[fileTree] ++ (← index.library imports).toArray)
+  let alone := selfContained env ((facts.map (·.type)).push target)
+  let trees ← IO.mkRef (#[fileTree] ++ (← if alone then pure none else index.library imports).toArray)
   let lookUp (e : Expr) (uses : List Use) : MetaM (Array (Name × Use)) := do
     let results ← (← trees.swap #[]).mapM (getMatch · e)
     trees.set (results.map (·.2))
@@ -164,7 +172,7 @@ def select (index : Index) (imports : Environment) (scope : Scope) (hole : UInt6
   let onFacts ← facts.mapM fun fact => do
     return (some fact, (← lookUp fact.type [.forward]) ++ (← if fact.type.isForall then pure #[] else inside fact.type))
   index.own.set (hole, (← trees.get)[0]!, own)
-  index.imported.set (← trees.get)[1]?
+  unless alone do index.imported.set (← trees.get)[1]?
   let relevance ← ranking scope.declName target (facts.map (·.type)) own
   let simpSet ← getSimpTheorems
   let isSimp (name : Name) := simpSet.isLemma (.decl name)
@@ -176,10 +184,10 @@ def select (index : Index) (imports : Environment) (scope : Scope) (hole : UInt6
         name: $(← printName name), use: $use, fact: $((fact.map LocalDecl.userName).map toString),
         relevance: $score, simp: $(isSimp name), goals: $(effect.goals), closes: $(effect.closes),
         growth: $(effect.growth), arity: $(effect.arity) }
-  let triggered ← LibrarySuggestions.SineQuaNon.sineQuaNon (NameSet.ofArray (symbols env target)) 24
+  let triggered ← if alone then pure #[] else LibrarySuggestions.SineQuaNon.sineQuaNon (NameSet.ofArray (symbols env target)) 24
   let pool := own.take 400 ++ (triggered.map (·.name)).filter (isPremise env) ++ onTarget.map (·.1)
   let related ← (best relevance pool id 16).mapM fun (score, name) => do
     return json% { name: $(← printName name), relevance: $score, simp: $(isSimp name) }
-  return json% { steps: $steps, related: $related, complete: $((← index.imported.get).isSome) }
+  return json% { steps: $steps, related: $related, complete: $(alone || (← index.imported.get).isSome) }
 
 end Bestfirst.Premises
