@@ -5,10 +5,11 @@ import re
 
 import pytest
 
+from bestfirst.core import questions
 from bestfirst.core.outline import Outline, Power, Statement
 from bestfirst.planner.arithmetic import arithmetic_steps
 from bestfirst.planner.extract import steps_in
-from support import lean_complaints
+from support import first_state, lean_complaints
 
 TREES = """\
 inductive Tree | leaf | node (l : Tree) (x : Nat) (r : Tree)
@@ -61,6 +62,32 @@ def test_a_false_step_of_a_true_theorem_is_no_refutation(server):
     source = "theorem t (n : Nat) : n = n := by\n  have h : n < 3 := by sorry\n  rfl\n"
     (hole,) = server.prove(source, 600)["holes"]
     assert (hole["status"], hole["counterexample"]) == ("not_proved", "n = 3")
+
+
+COMPARISONS = """\
+inductive Tally | none | more (rest : Tally) {deriving}
+def alike : Tally → Tally → Bool
+  | .none, .none => true
+  | .more a, .more b => alike a b
+  | _, _ => false
+def fewer : Tally → Tally → Bool
+  | _, .none => false
+  | .none, _ => true
+  | .more a, .more b => fewer a b
+example (a b : Tally) : (alike a b && fewer a b) = false := sorry
+"""
+
+
+@pytest.mark.parametrize(
+    ("deriving", "law"),
+    [("deriving DecidableEq", "alike a b = decide (a = b)"), ("", "alike a b = true ↔ a = b")],
+)
+async def test_a_comparison_that_is_equality_gets_one_law(verifier, deriving, law):
+    state, _ = await first_state(verifier, COMPARISONS.format(deriving=deriving))
+    found = await questions.conjectures(verifier, state, explore=True)
+    claims = [conjecture.statement.partition(", ")[2] for conjecture in found]
+    assert [claim for claim in claims if claim.startswith("alike a b =")] == [law]
+    assert "fewer a b = true → fewer a b.more = true" in claims
 
 
 def test_a_cycle_of_remainders_is_true():

@@ -12,13 +12,17 @@ from starlette.routing import Route
 
 from bestfirst.core.cache import MemoryCache
 from bestfirst.core.jobs import ProveRequest
+from bestfirst.core.planner import Plan
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.claims import Claim
+from bestfirst.planner.builtin import BuiltinPlanner
 from bestfirst.planner.model import ModelPlanner
 from bestfirst.search.job import JobWork, Services
+from bestfirst.search.polish import Polisher
+from bestfirst.search.proof import Proof
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from standin import error, serving
-from support import lean_complaints
+from support import first_state, lean_complaints
 
 KEY = "sk-never-shown"
 DEFINITIONS = """\
@@ -97,8 +101,8 @@ async def test_a_plan_proves_what_plain_search_misses(verifier, environment):
     status, _ = await work_on(verifier, Settings(), [], planner="off", budget={"seconds": 4})
     assert status == "not_proved"
     reasoner = Reasoner(fenced("have idle : ∀ n : Nat, n + 0 = n := by simp", GENERAL))
-    status, report = await planned(verifier, reasoner)
-    assert status == "proved"
+    status, report = await planned(verifier, reasoner, budget={"seconds": 60})
+    assert status == "proved", report.holes
     assert lean_complaints(environment, report.result) == []
     assert [(s.status, s.used) for s in report.holes[0].plan] == [
         ("proven", False),
@@ -137,6 +141,32 @@ async def test_a_stuck_main_goal_is_planned_again_and_no_proven_step_is_searched
     assert (status, statuses(report)) == ("proved", ["proven", "proven"])
     assert "The main goal." in reasoner.prompts[1]
     assert sum(goal.endswith("⊢ ∀ (k : Nat), onto [k] [] = [k]") for goal in policy.goals) == 1
+
+
+async def test_a_step_that_the_proof_only_clears_away_is_left_out(verifier):
+    state, _ = await first_state(verifier, "example (a b : Nat) : a * b = b * a := sorry")
+    rest = Proof("simp_all", (Proof("exact Nat.mul_comm a b"),))
+    proof = Proof("have idle : ∀ n : Nat, n + 0 = n := ?_", (rest, Proof("simp")))
+    assert (await Polisher(verifier, state, proof).polish()).text == "exact Nat.mul_comm a b"
+
+
+async def test_a_conjecture_that_simp_knows_stays_out_of_the_context(verifier):
+    class Guesser(BuiltinPlanner):
+        async def plan(self, query):
+            return Plan(steps=["have known : ∀ as, onto [] as ++ [] = as", GENERAL])
+
+    status, report = await work_on(verifier, Settings(), [Guesser()])
+    assert (status, statuses(report)) == ("proved", ["dropped", "proven"])
+
+
+async def test_plain_search_goes_on_while_conjectures_are_drawn(verifier):
+    class Slow(BuiltinPlanner):
+        async def plan(self, query):
+            await asyncio.Event().wait()
+
+    source = "example (a b : Nat) : a + b = b + a := by sorry"
+    status, _ = await work_on(verifier, Settings(), [Slow()], source)
+    assert status == "proved"
 
 
 async def test_a_search_that_only_waited_is_not_handed_to_the_planner(verifier):

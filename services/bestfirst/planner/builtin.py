@@ -5,7 +5,7 @@ from bestfirst.planner.arithmetic import arithmetic_steps
 
 _NEW_STEPS = 3
 _RETRIES = 1
-_KIND_COST = {"generalization": 0, "equation": 1, "implication": 2}
+_KIND_COST = {"identity": -10, "generalization": 0, "equation": 1, "implication": 2}
 
 
 class BuiltinPlanner:
@@ -15,8 +15,13 @@ class BuiltinPlanner:
         failed = [setback.statement for setback in query.setbacks if setback.statement]
         tried = {_claim(statement) for statement in (*query.proven, *failed)}
         offers = list(arithmetic_steps(query.outline)) if query.outline else []
-        offers += [_step(lead) for lead in sorted(query.leads, key=_cost)]
+        leads = sorted((lead for lead in query.leads if lead.statement not in tried), key=_cost)
+        # A generalisation is known to close a stuck goal, so small laws must not crowd it out.
+        if closing := next((lead for lead in leads[1:] if lead.kind == "generalization"), None):
+            leads.remove(closing)
+            leads.insert(1, closing)
         fresh = [offer for offer in offers if _claim(offer) not in tried]
+        fresh += [_step(lead) for lead in leads]
         again = [s.statement for s in query.setbacks if s.statement and s.retry]
         return Plan(steps=[*fresh[:_NEW_STEPS], *sorted(again, key=len)[:_RETRIES]])
 

@@ -14,7 +14,7 @@ from bestfirst.search.graph import Node
 _CONTEXT_CHARS = 12_000
 _SHOWN = 3  # stuck goals, and errors, that a model is told of
 _MINED = 8  # stuck goals of one search that conjectures are drawn from, at a time
-_EXPLORED = 2  # those of them whose functions are searched for laws
+_EXPLORED = 2  # those of them whose functions are searched for laws; a step gets half of each
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Adviser:
         self._failures: dict[str | None, _Failure] = {}
         self._mined: set[Node] = set()
         self._leads: dict[str, Lead] = {}
-        self._unmined: list[list[Node]] = []
+        self._unmined: list[tuple[list[Node], int]] = []
 
     @property
     def profile(self) -> PlannerProfile | None:
@@ -54,7 +54,7 @@ class Adviser:
         key = step.statement if step else None
         self._failures.pop(key, None)
         self._failures[key] = _Failure(step, stuck, len(self._chain.proven))
-        self._unmined.append(stuck)
+        self._unmined.append((stuck, 2 if step else 1))
 
     async def ask(self, remaining: list[PlanStep]) -> list[str]:
         planner, usage = self._planners[0], self._context.usage
@@ -119,9 +119,10 @@ class Adviser:
     async def _mine(self) -> None:
         verifier = self._context.verifier
         while self._unmined:
-            fresh = [node for node in self._unmined.pop(0) if node not in self._mined]
-            for rank, node in enumerate(fresh[:_MINED]):
+            stuck, divisor = self._unmined.pop(0)
+            fresh = [node for node in stuck if node not in self._mined]
+            for rank, node in enumerate(fresh[: _MINED // divisor]):
                 self._mined.add(node)
-                explore = rank < _EXPLORED
+                explore = rank < _EXPLORED // divisor
                 for found in await questions.conjectures(verifier, node.state, explore=explore):
                     self._leads.setdefault(found.statement, Lead(**found.model_dump(), rank=rank))

@@ -6,6 +6,7 @@ from bestfirst.core.jobs import PlanStep, StepStatus
 from bestfirst.core.tasks import race
 from bestfirst.search.advice import Adviser
 from bestfirst.search.chain import Chain
+from bestfirst.search.subgoals import Subgoal
 
 # Shares of the budget.
 PLAIN_SHARE = 0.1  # for plain search, before `auto` turns to a planner
@@ -50,18 +51,18 @@ class PlanLoop:
             self._queue = await chain.propose(own_plan, "user")
             await self._follow(_USER_STEP_SHARE)
         while (profile := self._adviser.profile) and self._planning() and empty < _EMPTY_PLANS:
-            await self._replan(profile.name, meanwhile=not profile.conjectures)
+            await self._replan(profile.name, chain.root if profile.conjectures else chain.main)
             empty = 0 if self._queue else empty + 1
             await self._follow(profile.step_share)
 
-    async def _replan(self, planner: str, *, meanwhile: bool) -> None:
-        """A model thinks for a long time, and Lean need not be idle for it."""
+    async def _replan(self, planner: str, meanwhile: Subgoal) -> None:
+        """A model thinks for a long time, and conjectures are drawn on one core only."""
         texts: list[str] = []
 
         async def ask() -> None:
             texts.extend(await self._adviser.ask(self._queue))
 
-        await race(ask(), *([self._chain.main.attack(self._left())] if meanwhile else []))
+        await race(ask(), meanwhile.attack(self._left()))
         if texts:
             for step in self._queue:
                 step.status = StepStatus.DROPPED
@@ -83,12 +84,15 @@ class PlanLoop:
             self._adviser.note(step, [])
             return False
         edge, subgoal = opened
-        if await subgoal.attack(self._turn(share)):
+        if not await subgoal.attack(self._turn(share)):
+            step.status, step.reason = StepStatus.STUCK, "The search found no proof."
+            self._adviser.note(step, subgoal.search.stuck())
+        elif step.planner == "builtin" and _is_routine(subgoal):
+            step.status, step.reason = StepStatus.DROPPED, "`simp` knows it already."
+            self._adviser.note(step, [])
+        else:
             self._chain.extend(step, edge)
-            return True
-        step.status, step.reason = StepStatus.STUCK, "The search found no proof."
-        self._adviser.note(step, subgoal.search.stuck())
-        return False
+        return step.status is StepStatus.PROVEN
 
     def _planning(self) -> bool:
         return not self._chain.root.node.proved and self._left() > self._seconds * _CLOSING_SHARE
@@ -101,3 +105,8 @@ class PlanLoop:
         if self._chain.root.node.proved:
             return 0
         return self._deadline - asyncio.get_running_loop().time()
+
+
+def _is_routine(subgoal: Subgoal) -> bool:
+    """In the context, such a conjecture would only slow every later `simp_all`."""
+    return all(edge.tactic.startswith(("intro", "simp")) for edge in subgoal.node.proof_edges())

@@ -35,7 +35,10 @@ class Polisher:
                 await self._drop_plan_steps(self._state, ())
         with suppress(TimeoutError):
             async with asyncio.timeout(POLISH_SECONDS):
+                unpruned = self._proof
                 await self._drop_steps(self._state, ())
+                if self._proof != unpruned:  # a `simp_all` may have done no more than clear a lemma
+                    await self._drop_plan_steps(self._state, ())
                 await self._drop_lemmas(self._state, ())
                 await self._share_closer(self._state, ())
         return self._proof

@@ -85,7 +85,7 @@ class HoleStatus(StrEnum):
 
 
 class StepStatus(StrEnum):
-    """pending -> proving, rejected, false or dropped; proving -> proven or stuck.
+    """pending -> proving, rejected, false or dropped; proving -> proven, stuck or dropped.
 
     A planner may propose a stuck step again, and then it is proving once more.
     """

@@ -40,7 +40,7 @@ class ReadStep(BaseModel):
 class Conjecture(BaseModel):
     """A statement that survived testing."""
 
-    kind: Literal["generalization", "equation", "implication"]
+    kind: Literal["identity", "generalization", "equation", "implication"]
     statement: str
     size: int
     words: list[str]  # the functions that it is about

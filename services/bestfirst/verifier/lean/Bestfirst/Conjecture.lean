@@ -84,13 +84,15 @@ def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) : MetaM Json :=
     let statement ← quantify scope claim.toExpr
     let branches (e : Expr) := (e.find? (isMatcherAppCore env)).isSome
     if branches statement || statement.hasExprMVar || !statement.isForall then return false
+    -- An `if` among a function's arguments is one for the search to split.
+    if (applications claim.toExpr).any fun call => !call.isEq && call.getAppArgs.any (·.isIte) then return false
     if (← laws.get).contains statement || (← restates scope statement) then return false
     -- What still unfolds cleanly is offered again, unfolded, by a goal further down.
     let normal ← simplified statement (← laws.get) own
     if normal.isTrue || (kind == "generalization" && !branches normal && normal != statement &&
         normal.getForallBody.getAppFn == statement.getForallBody.getAppFn && (← unfolds claim.conclusion own)) then
       return false
-    if kind == "equation" then laws.modify (·.push statement)
+    if kind == "equation" || kind == "identity" then laws.modify (·.push statement)
     let words := (← claim.conclusion.getUsedConstants.filterM (isUnfoldable ·)).map (·.getString!)
     let typed (options : Options) := pp.coercions.types.set (pp.funBinderTypes.set options true) true
     let mut text ← withOptions typed (print statement)
@@ -104,8 +106,9 @@ def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) : MetaM Json :=
     if explore then
       let subterms := terms.flatMap applications
       Explore.withExplorer (← Explore.signature terms) fun explorer => do
-        explorer.equations subterms (steps := 3000000) (offer "equation")
-        explorer.implications (offer "implication")
+        let settled ← explorer.identities (offer "identity")
+        explorer.equations subterms settled (steps := 3000000) (offer "equation")
+        explorer.implications settled (offer "implication")
   return toJson (← found.get)
 
 end Bestfirst

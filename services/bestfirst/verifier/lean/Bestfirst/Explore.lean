@@ -182,12 +182,13 @@ def Explorer.bank (explorer : Explorer) (variables : Array Term) (largest : Nat)
   return bank
 
 /-- `offer` says whether it took an equation; if not, the next right side is tried. -/
-def Explorer.equations (explorer : Explorer) (subterms : Array Expr) (steps : Nat)
+def Explorer.equations (explorer : Explorer) (subterms : Array Expr) (settled : Array Symbol) (steps : Nat)
     (offer : Claim → LabM Bool) : LabM Unit := do
   let mut lefts : Array (Term × Array Term) := #[]
   for subterm in subterms do
     for pattern in ← patterns subterm 3 do
-      let .node { isConstructor := false, .. } _ := pattern | continue
+      let .node symbol _ := pattern | continue
+      if symbol.isConstructor || settled.contains symbol then continue
       for shared in [false, true] do
         let some (left, used) ← ((explorer.term shared pattern).run #[]).run | continue
         if !used.isEmpty && used.size ≤ 3 && !lefts.any (·.1.expr == left.expr) then
@@ -202,14 +203,32 @@ def Explorer.equations (explorer : Explorer) (subterms : Array Expr) (steps : Na
       let conclusion ← mkEq left.expr right.expr
       if ← plausible conclusion <&&> offer { conclusion } then break
 
-/-- What one comparison of two values says about another, and transitivity. -/
-def Explorer.implications (explorer : Explorer) (offer : Claim → LabM Bool) : LabM Unit := do
-  let relations := explorer.symbols.filter fun symbol =>
-    symbol.output.isConstOf ``Bool && symbol.inputs.size == 2 && symbol.inputs[0]! == symbol.inputs[1]!
-  for relation in relations do
-    let xs := (explorer.variables.filter (·.type == relation.inputs[0]!)).map (·.expr)
+private def Explorer.relations (explorer : Explorer) : Array (Symbol × Array Expr) :=
+  explorer.symbols.filterMap fun symbol => do
+    guard (symbol.output.isConstOf ``Bool && symbol.inputs.size == 2 && symbol.inputs[0]! == symbol.inputs[1]!)
+    return (symbol, (explorer.variables.filter (·.type == symbol.inputs[0]!)).map (·.expr))
+
+/-- The comparisons that are equality. One such law replaces all others of the comparison. Stated as
+`same a b → a = b`, it would be a rule that `simp` tries on every term. -/
+def Explorer.identities (explorer : Explorer) (offer : Claim → LabM Bool) : LabM (Array Symbol) :=
+  explorer.relations.filterMapM fun (relation, xs) => do
+    let (call, same) := (relation.fn.beta #[xs[0]!, xs[1]!], ← mkEq xs[0]! xs[1]!)
+    let holds ← mkEq call (toExpr true)
+    unless ← plausible (mkIff holds same) do return none
+    let decided ← observing? (m := MetaM) do mkEq call (← mkDecide same)
+    discard (offer { conclusion := decided.getD (mkIff holds same) })
+    return relation
+
+/-- What one comparison of two values says about another, transitivity and monotony. -/
+def Explorer.implications (explorer : Explorer) (settled : Array Symbol) (offer : Claim → LabM Bool) : LabM Unit := do
+  let relations := explorer.relations.map (·.1)
+  for (relation, xs) in explorer.relations.filter (!settled.contains ·.1) do
     let atom (symbol : Symbol) (a b : Nat) (truth : Bool) := mkEq (symbol.fn.beta #[xs[a]!, xs[b]!]) (toExpr truth)
-    let mut claims : Array Claim := #[⟨#[← atom relation 0 1 true], ← mkEq xs[0]! xs[1]!⟩]
+    let mut claims : Array Claim := #[]
+    for next in explorer.symbols do
+      if next.isConstructor && next.inputs == #[relation.inputs[0]!] && next.output == next.inputs[0]! then
+        for pair in [#[next.fn.beta #[xs[0]!], xs[1]!], #[xs[0]!, next.fn.beta #[xs[1]!]]] do
+          claims := claims.push ⟨#[← atom relation 0 1 true], ← mkEq (relation.fn.beta pair) (toExpr true)⟩
     for other in relations.filter (·.inputs == relation.inputs) do
       for (a, b) in if other == relation then [(1, 0)] else [(0, 1), (1, 0)] do
         for (given, follows) in [(false, true), (true, false), (true, true)] do
