@@ -1,17 +1,21 @@
-"""Tactics a second of four concurrent sessions, with everything on one core and on two."""
+"""Tactics a second of four concurrent sessions, with everything on one core and on two.
+
+The rounds alternate, since a machine's speed drifts.
+"""
 
 import os
 import statistics
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from support import running
 from workload import THEOREMS, Sessions, outcomes
 
 SESSIONS = 4
-ROUNDS = 3
+ROUNDS = 5
 
 
 def one_round(url):
@@ -24,17 +28,25 @@ def one_round(url):
         return sum(pool.map(session, range(SESSIONS))) / (time.perf_counter() - start)
 
 
-def rate(cores):
+@contextmanager
+def timer(cores):
+    def rate():
+        os.sched_setaffinity(0, cores)
+        return one_round(server.url)
+
     os.sched_setaffinity(0, cores)
     with (
         tempfile.TemporaryDirectory() as folder,
         running(Path(folder), workers=len(cores)) as server,
     ):
-        one_round(server.url)
-        return statistics.median(one_round(server.url) for _ in range(ROUNDS))
+        rate()
+        yield rate
 
 
 if __name__ == "__main__":
     cores = sorted(os.sched_getaffinity(0))
-    one, two = rate(cores[:1]), rate(cores[:2])
-    print(f"{one:.0f} tactics/s on one core, {two:.0f} on two: {two / one:.2f} times")
+    with timer(cores[:1]) as on_one, timer(cores[:2]) as on_two:
+        rates = [(on_one(), on_two()) for _ in range(ROUNDS)]
+    for one, two in rates:
+        print(f"{one:.0f} tactics/s on one core, {two:.0f} on two")
+    print(f"Median: {statistics.median(two / one for one, two in rates):.2f} times")

@@ -12,6 +12,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.wire import Theorem
 from bestfirst.verifier.environment import Environment, Program
 from bestfirst.verifier.process import LeanProcess, OverdueError, RefusedError
+from bestfirst.verifier.turns import Turns
 
 _SPARE_HEADERS = 2
 
@@ -47,10 +48,11 @@ class Worker:
 class Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._cores = asyncio.Semaphore(settings.workers)
+        self._cores = Turns(settings.workers)
         # Editors have turns of their own, on top of these, so that they never queue behind jobs.
-        self._urgent_cores = asyncio.Semaphore(max(1, settings.workers // 2))
+        self._urgent_cores = Turns(max(1, settings.workers // 2))
         self._idle: list[Worker] = []  # the one used longest ago comes first
+        self._leased: set[Worker] = set()
         self._spares: dict[Imports, asyncio.Task[Worker]] = {}
         self._processes: set[LeanProcess] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -61,7 +63,7 @@ class Pool:
     ) -> AsyncIterator[Worker]:
         """A shared process; by preference one that holds what is `wanted`, most wanted first."""
         cores = self._urgent_cores if urgent else self._cores
-        await cores.acquire()
+        await cores.acquire(self._home(wanted[0]) if wanted else None)
         self._idle = [worker for worker in self._idle if worker.process.alive]
         fitting = [worker for worker in reversed(self._idle) if worker.imports == imports]
         if fitting:
@@ -75,19 +77,22 @@ class Pool:
             except BaseException:
                 self._own(self._adopt(starting, cores))
                 raise
+        self._leased.add(worker)
         try:
             yield worker
         finally:
+            self._leased.remove(worker)
             if worker.process.busy:
                 self._own(self._settle(worker, cores))
             else:
                 self._shelve(worker)
-                cores.release()
+                cores.release(worker)
 
     @asynccontextmanager
     async def fresh(self, imports: Imports) -> AsyncIterator[LeanProcess]:
         """A process that has run nothing but its imports, and that nobody uses afterwards."""
-        async with self._cores:
+        await self._cores.acquire()
+        try:
             spare = self._spares.pop(imports, None)
             worker = await spare if spare else None
             if worker is None or not worker.process.alive:
@@ -97,6 +102,8 @@ class Pool:
             finally:
                 worker.process.kill()
                 self.start_spare(imports)
+        finally:
+            self._cores.release()
 
     def start_spare(self, imports: Imports) -> None:
         if imports not in self._spares:
@@ -150,17 +157,24 @@ class Pool:
             raise
         return Worker(imports, process, 2 * self._settings.worker_states)
 
+    def _home(self, key: Hashable) -> Worker | None:
+        """The busy worker that holds it, unless an idle one does."""
+        known = hash(key)
+        if any(known in worker.holds for worker in self._idle):
+            return None
+        return next((worker for worker in self._leased if known in worker.holds), None)
+
     def _shelve(self, worker: Worker) -> None:
         self._idle.append(worker)
         if len(self._idle) > 2 * self._settings.workers + 2:
             self._idle.pop(0).process.kill()
 
-    async def _settle(self, worker: Worker, cores: asyncio.Semaphore) -> None:
+    async def _settle(self, worker: Worker, cores: Turns) -> None:
         await worker.process.settle()
         self._shelve(worker)
-        cores.release()
+        cores.release(worker)
 
-    async def _adopt(self, starting: asyncio.Task[Worker], cores: asyncio.Semaphore) -> None:
+    async def _adopt(self, starting: asyncio.Task[Worker], cores: Turns) -> None:
         with suppress(ImportFailedError, UnavailableError):
             self._shelve(await starting)
         cores.release()

@@ -1,0 +1,58 @@
+"""Who gets a core next."""
+
+import asyncio
+import random
+
+from bestfirst.verifier.turns import Turns
+
+
+async def order(homes, worker):
+    turns, served = Turns(1), []
+
+    async def wait(number, home):
+        await turns.acquire(home)
+        served.append(number)
+        turns.release(worker)
+
+    await turns.acquire()
+    waiting = asyncio.gather(*(wait(*each) for each in enumerate(homes)))
+    await asyncio.sleep(0)
+    turns.release(worker)
+    await waiting
+    return served
+
+
+async def test_a_worker_serves_first_those_that_need_no_other():
+    assert await order(["other", "this", None, "other"], "this") == [1, 2, 0, 3]
+
+
+async def test_nobody_is_overtaken_for_ever():
+    assert (await order(["other", *["this"] * 30], "this")).index(0) == 8
+
+
+async def test_cancellations_neither_lose_a_turn_nor_make_one():
+    seeded, turns, holders, most = random.Random(0), Turns(2), 0, 0
+
+    async def use(pauses):
+        nonlocal holders, most
+        await turns.acquire(seeded.choice([None, "a", "b"]))
+        holders += 1
+        most = max(most, holders)
+        try:
+            for _ in range(pauses):
+                await asyncio.sleep(0)
+        finally:
+            holders -= 1
+            turns.release(seeded.choice("ab"))
+
+    tasks = []
+    for _ in range(2000):
+        tasks.append(asyncio.create_task(use(seeded.randrange(6))))
+        if seeded.random() < 0.5:
+            seeded.choice(tasks[-6:]).cancel()
+        await asyncio.sleep(0)
+    await asyncio.gather(*tasks, return_exceptions=True)
+    assert most == 2
+    async with asyncio.timeout(5):
+        await turns.acquire()
+        await turns.acquire()
