@@ -22,12 +22,12 @@ async def order(homes, worker):
     return served
 
 
-async def test_a_worker_serves_first_those_that_need_no_other():
-    assert await order(["other", "this", None, "other"], "this") == [1, 2, 0, 3]
+async def test_a_worker_serves_first_its_own_and_then_new_work():
+    assert await order(["other", None, "this", "other"], "this") == [2, 1, 0, 3]
 
 
 async def test_nobody_is_overtaken_for_ever():
-    assert (await order(["other", *["this"] * 30], "this")).index(0) == 8
+    assert (await order(["other", *["this"] * 30], "this")).index(0) == 4
 
 
 async def test_cancellations_neither_lose_a_turn_nor_make_one():

@@ -3,8 +3,9 @@
 import asyncio
 from collections import deque
 from dataclasses import dataclass
+from itertools import takewhile
 
-_MOST_PASSES = 8  # times that a waiter may be overtaken
+_MOST_PASSES = 4  # times that a waiter may be overtaken
 
 
 @dataclass(eq=False)
@@ -45,8 +46,10 @@ class Turns:
         self._free += 1
 
     def _next(self, worker: object) -> _Waiter:
-        for waiter in self._waiting:
-            if waiter.home in (None, worker) or waiter.passes >= _MOST_PASSES:
-                return waiter
-            waiter.passes += 1
-        return self._waiting[0]
+        """New work is left to a worker that has none of its own waiting, which spreads it."""
+        if self._waiting[0].passes >= _MOST_PASSES:
+            return self._waiting[0]
+        chosen = min(self._waiting, key=lambda w: (w.home is not worker, w.home is not None))
+        for overtaken in takewhile(lambda w: w is not chosen, self._waiting):
+            overtaken.passes += 1
+        return chosen
