@@ -58,12 +58,10 @@ async def test_typing_a_theorem_and_following_its_proof(page):
 
 
 async def test_opening_a_node_on_the_winning_path(page):
-    await page.get_by_role("button", name="Prove").click()
-    await (
-        page.get_by_role("treeitem").filter(has_text="✓").filter(has_text="(n + 1) =").first.click()
-    )
+    await prove(page, "example : ∃ n : Nat, n * n = 9 ∧ n ≠ 0 := by sorry")
+    await page.get_by_role("treeitem").filter(has_text="✓").filter(has_text="3 * 3").first.click()
     await expect(page.get_by_role("region", name="The chosen goal")).to_contain_text("in proof")
-    await expect(page.locator("#node pre")).to_contain_text("ih")
+    await expect(page.locator("#node pre")).to_contain_text("⊢ 3 * 3 = 9")
 
 
 async def test_a_plan(page):

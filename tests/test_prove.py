@@ -146,7 +146,7 @@ def test_a_repeated_request_is_answered_from_the_store(server):
 
 
 def test_the_trace_marks_the_steps_of_the_checked_proof(server):
-    job = server.prove(DOUBLE + "theorem traced (n) : dbl n = n * 2 := by sorry\n")
+    job = server.prove(DOUBLE + "theorem traced : ∀ n, dbl n = n * 2 := by sorry\n")
     nodes = server.http.get(f"/jobs/{job['id']}/tree").json()["nodes"]
     assert nodes[0]["goal"] == job["holes"][0]["goal"]
     tried = [step for node in nodes for step in node["tried"]]

@@ -107,7 +107,7 @@ def test_a_draining_worker_hands_its_job_back(stack):
 
 
 def test_time_lost_to_an_outage_is_not_taken_for_a_failed_search(stack):
-    place = start(stack, 2)
+    place = start(stack, 6)  # long enough to need the policy again
     stack.parts("tactic")[0].kill()
     assert statuses(stack, place) == ["queued", "running", "queued", "running", "not_proved"]
 
