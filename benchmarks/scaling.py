@@ -1,6 +1,7 @@
 """Tactics a second of four concurrent sessions, with everything on one core and on two.
 
-The rounds alternate, since a machine's speed drifts.
+The rounds alternate, since a machine's speed drifts. Two services that share nothing, one on each
+core, show the most that the machine allows.
 """
 
 import os
@@ -9,6 +10,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from operator import call
 from pathlib import Path
 
 from support import running
@@ -19,9 +21,12 @@ ROUNDS = 5
 
 
 def one_round(url):
+    """The sessions take theorems from one list, so that none is left running alone at the end."""
+    theorems = iter(THEOREMS * SESSIONS)
+
     def session(_):
         prover = Sessions(url)
-        return sum(len(outcomes(prover, theorem)) for theorem in THEOREMS)
+        return sum(len(outcomes(prover, theorem)) for theorem in theorems)
 
     start = time.perf_counter()
     with ThreadPoolExecutor(SESSIONS) as pool:
@@ -45,8 +50,16 @@ def timer(cores):
 
 if __name__ == "__main__":
     cores = sorted(os.sched_getaffinity(0))
-    with timer(cores[:1]) as on_one, timer(cores[:2]) as on_two:
-        rates = [(on_one(), on_two()) for _ in range(ROUNDS)]
-    for one, two in rates:
-        print(f"{one:.0f} tactics/s on one core, {two:.0f} on two")
-    print(f"Median: {statistics.median(two / one for one, two in rates):.2f} times")
+    ratios = []
+    with (
+        timer(cores[:1]) as on_one,
+        timer(cores[1:2]) as on_other,
+        timer(cores[:2]) as on_two,
+        ThreadPoolExecutor(2) as both,
+    ):
+        for _ in range(ROUNDS):
+            one, two, apart = on_one(), on_two(), sum(both.map(call, (on_one, on_other)))
+            print(f"{one:.0f} tactics/s on one core, {two:.0f} on two, {apart:.0f} apart")
+            ratios.append((two / one, apart / one))
+    together, apart = map(statistics.median, zip(*ratios, strict=True))
+    print(f"Medians: {together:.2f} times one core; two separate services reach {apart:.2f}")
