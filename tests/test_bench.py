@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from bestfirst.cli.bench.problems import read_problems
+from bestfirst.cli.bench.problems import read_plans, read_problems
 from bestfirst.cli.bench.report import pass_at
 from bestfirst.core.errors import BadRequestError
 from lake_project import write
@@ -89,6 +89,20 @@ def test_a_folder_of_lean_files(tmp_path):
     write(tmp_path, {"All.lean": "import Test.a", "Test/a.lean": text, "Valid/a.lean": saved})
     first, second = read_problems(tmp_path, "").found
     assert (first.id, second.split, first.sha256) == ("Test/a", "Valid", second.sha256)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"a": {"plan": []},\n}', "Invalid JSON: trailing comma at line 2 column 1"),
+        ('{"a": {"plan": ["\\u0000"]}}', "a.plan.0: contains a NUL character"),
+    ],
+)
+def test_a_bad_plan_file_is_named_with_its_fault(tmp_path, text, cause):
+    (plans := tmp_path / "plans.json").write_text(text)
+    with pytest.raises(BadRequestError) as refusal:
+        read_plans(plans)
+    assert str(refusal.value) == f"{plans}: {cause}"
 
 
 def test_plans_splits_and_attempts(server, tmp_path):

@@ -83,6 +83,9 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
     file.write_text("wrokers = 1")
     with pytest.raises(SetupError, match="wrokers"):
         load_settings(config=file)
+    file.write_text("port = 1\nworkers")
+    with pytest.raises(SetupError, match=r"b\.toml: Expected '='"):
+        load_settings(config=file)
 
 
 def test_every_setting_is_documented():

@@ -81,7 +81,10 @@ class Settings(BaseSettings, LeanSettings, ModelSettings, PlannerSettings, Clust
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         path = init_settings().get("config") or env_settings().get("config")
-        stored = tomllib.loads(Path(path).read_text(encoding="utf-8-sig")) if path else {}
+        try:
+            stored = tomllib.loads(Path(path).read_text(encoding="utf-8-sig")) if path else {}
+        except (OSError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise SetupError(f"Cannot read the settings in {path}: {error}") from None
         return init_settings, env_settings, InitSettingsSource(settings_cls, stored)
 
 
@@ -91,5 +94,5 @@ def load_settings(**flags: Any) -> Settings:
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         raise SetupError(f"Bad setting: {explain(error.errors())}") from None
-    except (OSError, SettingsError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except SettingsError as error:
         raise SetupError(f"Cannot read the settings: {error}") from None

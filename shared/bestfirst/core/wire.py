@@ -1,6 +1,7 @@
 """The parts that all request bodies are made of."""
 
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
@@ -47,5 +48,11 @@ class Diagnostic(BaseModel):
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's errors in one line. The input is left out: it can be huge, or a secret."""
-    causes = [f"{'.'.join(map(str, error['loc']))}: {error['msg']}" for error in errors]
-    return "; ".join(causes[:5]).encode(errors="backslashreplace").decode()[:1000]
+    causes = map(_cause, islice(errors, 5))
+    return "; ".join(causes).encode(errors="backslashreplace").decode()[:1000]
+
+
+def _cause(error: Mapping[str, Any]) -> str:
+    place = ".".join(map(str, error["loc"]))
+    message: str = error["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message
