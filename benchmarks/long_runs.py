@@ -54,18 +54,26 @@ class Branching:
         return Proposal([Candidate(*pair, "branching") for pair in zip(steps, scores, strict=True)])
 
 
-async def nodes(verifier):
+async def milliseconds_a_node(verifier, expansions):
     text = "example (P : Nat → Prop) (link : ∀ {m n}, P m → P n) : P 0 := by sorry"
-    for expansions in (1000, 1000, 10_000):  # the first warms up
-        graph, root = await rooted(verifier, text)
-        setting = context(verifier, Branching(), expansions=expansions)
-        start = time.perf_counter()
-        await Search(setting, graph, root).run(3600)
-        count, spent = setting.usage.expansions, (time.perf_counter() - start) * 1000
-        print(
-            f"A search of {count} nodes: {spent / count:.2f} ms and "
-            f"{setting.usage.tactics / count:.1f} tactics a node"
-        )
+    graph, root = await rooted(verifier, text)
+    setting = context(verifier, Branching(), expansions=expansions)
+    start = time.perf_counter()
+    await Search(setting, graph, root).run(3600)
+    assert setting.usage.expansions == expansions
+    return (time.perf_counter() - start) * 1000 / expansions
+
+
+async def nodes(verifier):
+    """One short search is mostly noise, so five run before the long one and five after it."""
+    await milliseconds_a_node(verifier, 1000)  # warms up
+    short = [await milliseconds_a_node(verifier, 1000) for _ in range(5)]
+    long = await milliseconds_a_node(verifier, 10_000)
+    short += [await milliseconds_a_node(verifier, 1000) for _ in range(5)]
+    print(
+        f"Ten searches of 1,000 nodes: {statistics.mean(short):.2f} ms a node "
+        f"({min(short):.2f} to {max(short):.2f}). One of 10,000: {long:.2f} ms a node"
+    )
 
 
 async def selection(verifier):
