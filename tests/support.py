@@ -17,12 +17,15 @@ import httpx
 import psutil
 import psycopg
 
-from bestfirst.core.jobs import Usage
+from bestfirst.core.cache import MemoryCache
+from bestfirst.core.jobs import ProveRequest, Usage
 from bestfirst.core.policy import Candidate, PolicyProfile, Proposal
 from bestfirst.core.secrets import sha256
+from bestfirst.core.store.claims import Claim
 from bestfirst.core.verifier import Source, State
 from bestfirst.search.context import Context, Parameters
 from bestfirst.search.graph import Graph
+from bestfirst.search.job import JobWork, Services
 
 BESTFIRST = str(Path(sys.executable).with_name("bestfirst"))
 ROOT = Path(__file__).parents[1]
@@ -35,9 +38,14 @@ theorem conjecture (n : Nat) : ∃ k, collatz k (n + 1) = 1 := by sorry
 """
 
 
-def cases(name):
-    lines = (ROOT / "tests/cases" / f"{name}.jsonl").read_bytes().splitlines()
-    return [json.loads(line) for line in lines]
+def cases(*names, having="name"):
+    files = [(ROOT / "tests/cases" / f"{name}.jsonl").read_bytes() for name in names]
+    rows = [json.loads(line) for file in files for line in file.splitlines()]
+    return [row for row in rows if having in row]
+
+
+def name_of(case):
+    return case["name"]
 
 
 def variables(**settings):
@@ -190,7 +198,20 @@ async def first_state(verifier, text):
     return State(source, 0), opened.holes[0].goals[0]
 
 
+def node_at(graph, goal):
+    return next((node for node in graph.nodes.values() if node.goal == goal), None)
+
+
 async def rooted(verifier, text):
     state, goal = await first_state(verifier, text)
-    graph = Graph()
-    return graph, graph.node(goal, state)
+    graph, key = Graph(), (await verifier.open(state.source)).holes[0].keys[0]
+    return graph, graph.node(goal, state, key)
+
+
+async def work_on(verifier, settings, planners, source, policy, **fields):
+    """One job, with no store and no HTTP. Gives its status and its report."""
+    services = Services(settings, None, verifier, policy, planners, MemoryCache(60))
+    defaults = {"planner": "always", "budget": {"seconds": 40, "step_seconds": 3}}
+    request = ProveRequest(source=source, search={"reuse": False}, **defaults | fields)
+    work = JobWork(services, Claim("job", 1, "", request.budget.seconds, request))
+    return await work.run(), work.report

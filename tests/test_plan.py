@@ -10,14 +10,11 @@ from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from bestfirst.core.cache import MemoryCache
-from bestfirst.core.jobs import ProveRequest
+import support
 from bestfirst.core.planner import Plan
 from bestfirst.core.settings import Settings
-from bestfirst.core.store.claims import Claim
 from bestfirst.planner.builtin import BuiltinPlanner
 from bestfirst.planner.model import ModelPlanner
-from bestfirst.search.job import JobWork, Services
 from bestfirst.search.polish import Polisher
 from bestfirst.search.proof import Proof
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
@@ -81,11 +78,9 @@ async def planner_at(url, **settings):
 
 
 async def work_on(verifier, settings, planners, source=TWICE, policy=None, **fields):
-    services = Services(settings, None, verifier, policy or Watched(), planners, MemoryCache(60))
-    defaults = {"planner": "always", "budget": {"seconds": 40, "step_seconds": 3}}
-    request = ProveRequest(source=source, search={"reuse": False}, **defaults | fields)
-    work = JobWork(services, Claim("job", 1, "", request.budget.seconds, request))
-    return await work.run(), work.report
+    return await support.work_on(
+        verifier, settings, planners, source, policy or Watched(), **fields
+    )
 
 
 async def planned(verifier, reasoner, settings=None, **fields):

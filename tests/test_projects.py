@@ -1,6 +1,9 @@
 """Users' own Lake projects, and long files."""
 
 import json
+import os
+import shutil
+import subprocess
 
 import pytest
 
@@ -8,7 +11,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import Source
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
-from lake_project import BASE, MAIN, build, write
+from lake_project import BASE, MAIN, build, committed, write
 from support import bestfirst, running
 
 GOAL = "theorem t (a b : Nat) : ⟪a + b⟫ = ⟪a⟫ + ⟪b⟫ := by sorry\n"
@@ -92,3 +95,50 @@ def test_lemmas_come_from_the_file_and_the_library(server):
     )
     own, library = (hole["proof"] for hole in server.prove(source, 60, planner="off")["holes"])
     assert ("near" in own, "Nat." in library) == (True, True)
+
+
+@pytest.fixture(scope="module")
+def with_git_dependency(environment, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("git")
+    files = {
+        "lakefile.toml": 'name = "dep"\n[[lean_lib]]\nname = "Dep"\n',
+        "Dep.lean": "def d := 1\n",
+    }
+    commit = committed(write(folder / "dep", files | {".gitignore": ".lake\n"}))
+    lakefile = 'name = "app"\ndefaultTargets = ["App"]\n[[lean_lib]]\nname = "App"\n'
+    lakefile += f'[[require]]\nname = "dep"\ngit = "{folder / "dep"}"\nrev = "{commit}"\n'
+    app = {"lakefile.toml": lakefile, "App.lean": "import Dep\ntheorem t : d = 1 := by sorry\n"}
+    build(environment, write(folder / "app", app))
+    return folder / "app"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("none", b"proved"),
+        ("no .git", b"git cannot read it"),
+        ("no .git, in a repository", b"git cannot read it"),
+        ("another owner", b"dubious ownership"),
+        ("another commit", b"it is at the commit"),
+    ],
+)
+def test_a_project_is_left_as_it_was(with_git_dependency, tmp_path, monkeypatch, fault, cause):
+    app = shutil.copytree(with_git_dependency, tmp_path / "app")
+    package = write(app / ".lake/packages/dep", {"Notes.txt": "An edit that exists only here."})
+    subprocess.run(["git", "-C", package, "status"], capture_output=True)  # refreshes its index
+    if fault.startswith("no .git"):
+        shutil.rmtree(package / ".git")
+    if fault.endswith(("repository", "commit")):
+        committed(app if fault.endswith("repository") else package)
+    if fault == "another owner":
+        monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+        monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        monkeypatch.setenv("GIT_CONFIG_SYSTEM", os.devnull)
+    before = contents(app)
+    run = bestfirst("prove", app / "App.lean")
+    assert (cause in run.stderr, run.returncode == 0) == (True, fault == "none"), run.stderr
+    assert contents(app) == before

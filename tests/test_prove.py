@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import cases, lean_complaints
+from support import cases, lean_complaints, name_of
 
 
 def keeps_the_rest(source, result):
@@ -12,10 +12,12 @@ def keeps_the_rest(source, result):
     return re.fullmatch(rf"\s*{'.*?'.join(pieces)}.*", result, re.DOTALL)
 
 
-@pytest.mark.parametrize("case", cases("prove"), ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", cases("prove", "holes", having="expect"), ids=name_of)
 def test_case(server, environment, case):
     job = server.prove(case["source"], 30 if "proved" in case["expect"] else 1.5)
     assert job["status"] in case["expect"], case["why"]
+    for hole, allowed in zip(job["holes"], case.get("holes", ()), strict=False):
+        assert hole["status"] in allowed
     assert case.get("warns", "") in " ".join(job["warnings"])
     if job["status"] == "invalid":
         assert job["diagnostics"]
@@ -106,26 +108,6 @@ def test_only_sets_unrelated_errors_aside(server, only, status):
     job = server.prove(BROKEN, only=only)
     assert job["status"] == status
     assert [(found["line"], found["column"]) for found in job["diagnostics"]] == [(1, 17)]
-
-
-def test_an_example_does_not_absorb_a_section_hypothesis(server, environment):
-    job = server.prove("variable (n : Nat) (oops : n + 1 = 0)\nexample : n < n + 3 := by sorry\n")
-    assert job["status"] == "proved"
-    assert "oops" not in job["holes"][0]["goal"]
-    assert lean_complaints(environment, job["result"]) == []
-
-
-def test_a_definition_may_gain_an_instance_with_a_warning(server):
-    source = "class Good (n : Nat) : Prop where\n  big : 5 < n\nvariable (n : Nat) [g : Good n]\n"
-    proof = "exact Nat.lt_trans (by decide) g.big"
-    reply = server.http.post(
-        "/verify", json={"source": source + "def d : Fin n := ⟨0, sorry⟩", "proof": proof}
-    )
-    assert reply.json()["valid"]
-    reply = server.http.post(
-        "/verify", json={"source": source + "example : 0 < n := sorry", "proof": proof}
-    )
-    assert "no longer what was submitted" in reply.json()["reason"]
 
 
 def test_a_failed_search_reports_open_goals_and_its_budget(server):

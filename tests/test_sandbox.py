@@ -1,5 +1,6 @@
 """What submitted Lean can reach. Each probe also runs unconfined, where it gets through."""
 
+import os
 import socket
 from dataclasses import replace
 
@@ -21,7 +22,8 @@ async def lean(request, environment):
     if not request.param:
         environment = replace(environment, sandbox=Sandbox(None))
     elif not environment.sandbox.bwrap:
-        pytest.skip(f"No sandbox here: {environment.sandbox.why_not}")
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"No sandbox here: {environment.sandbox.why_not}")
     verifier = LeanVerifier(Settings(workers=1), Environments(environment))
 
     async def run(action):

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections import Counter
 
 import pytest
@@ -17,6 +18,8 @@ from bestfirst.core.errors import (
 )
 from bestfirst.core.jobs import JobStatus, ProveRequest, Report, Tree, TreeNode, Usage
 from bestfirst.core.settings import Settings
+from bestfirst.core.store import claims as claims_module
+from bestfirst.core.store import findings as findings_module
 from bestfirst.core.store.claims import LeaseLostError
 from bestfirst.core.store.findings import Findings
 from bestfirst.core.store.jobs import JobStore
@@ -188,3 +191,24 @@ async def test_old_traces_and_events_go_and_results_stay(database):
     assert (await store.get(job.id)).result == "r"
     assert await store.claims.proofs("same text") == {0: "exact\ufffd"}
     assert await store.events(unfinished.id, 0)
+
+
+async def test_a_long_trace_does_not_outlast_a_lease(database, monkeypatch):
+    """Neither its own job's, nor that of another job, which must renew in between."""
+    write_batch = claims_module.write_batch
+    monkeypatch.setattr(findings_module, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(
+        claims_module, "write_batch", lambda *row: (time.sleep(0.05), write_batch(*row))
+    )
+    store = JobStore(database, Settings(lease_seconds=2))
+    job, _ = await store.submit(REQUEST), await store.submit(REQUEST)
+    claim, other = await store.claims.claim(), await store.claims.claim()
+    tree = Tree(nodes=[TreeNode(id=at, hole=0, goal="⊢ True", tried=[]) for at in range(100)])
+    finish = store.claims.finish(claim, JobStatus.PROVED, Report(), [], Findings("", {}, tree))
+    async with background(store.claims.hold(other)), background(finish) as finishing:
+        while not finishing.done():
+            assert await store.claims.claim() is None
+            await asyncio.sleep(0.1)
+        finishing.result()
+    job = await store.get(job.id)
+    assert (job.status, await store.tree(job)) == (JobStatus.PROVED, tree)

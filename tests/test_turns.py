@@ -56,3 +56,19 @@ async def test_cancellations_neither_lose_a_turn_nor_make_one():
     async with asyncio.timeout(5):
         await turns.acquire()
         await turns.acquire()
+
+
+async def test_keys_take_turns():
+    turns, served = Turns(1), []
+
+    async def wait(owner):
+        await turns.acquire(owner=owner)
+        served.append(owner)
+        turns.release()
+
+    await turns.acquire(owner="a")
+    waiting = asyncio.gather(*map(wait, "aaaabbc"))
+    await asyncio.sleep(0)
+    turns.release()
+    await waiting
+    assert "".join(served) == "bcabaaa"

@@ -3,10 +3,10 @@
 import pytest
 
 from bestfirst.core.verifier import Source
-from support import cases
+from support import cases, name_of
 
 
-@pytest.mark.parametrize("case", cases("verify"), ids=lambda case: case["name"])
+@pytest.mark.parametrize("case", cases("verify", "holes", having="valid"), ids=name_of)
 def test_case(api, case):
     reply = api.post("/verify", json={"source": case["source"], "proof": case["proof"]}).json()
     assert reply["valid"] == case["valid"], case["why"]

@@ -10,7 +10,7 @@ from bestfirst.core.verifier import Outcome, RunOptions
 from bestfirst.search.search import Search
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
-from support import Scripted, context, first_state, rooted
+from support import Scripted, context, first_state, node_at, rooted
 
 SOURCE = """\
 axiom cheat : False
@@ -131,7 +131,7 @@ async def test_a_search_survives(strict, tactic):
         guarded, "refine ⟨?_, ?_⟩", "exact Nat.add_comm a b", "exact Nat.le_refl a", step=0.1
     )
     assert await Search(context(strict, policy), graph, root).run(120)
-    assert not graph.nodes["a b : Nat\n⊢ a ≤ a"].edges[guarded].worked
+    assert not node_at(graph, "a b : Nat\n⊢ a ≤ a").edges[guarded].worked
 
 
 @pytest.mark.parametrize(
@@ -167,7 +167,7 @@ async def test_a_search_survives_kill_9_of_its_worker(environment):
         slow = "guard_target = (a ≤ a); sleep 1500; omega"
         policy = Scripted("refine ⟨?_, ?_⟩", slow, "exact Nat.add_comm a b")
         search = asyncio.create_task(Search(context(verifier, policy), graph, root).run(120))
-        while not ((node := graph.nodes.get("a b : Nat\n⊢ a ≤ a")) and slow in node.running):
+        while not ((node := node_at(graph, "a b : Nat\n⊢ a ≤ a")) and slow in node.running):
             assert not search.done()
             await asyncio.sleep(0.01)
         await asyncio.sleep(0.3)

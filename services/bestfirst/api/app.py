@@ -10,7 +10,7 @@ from bestfirst.api.pages import add_page
 from bestfirst.api.session_store import SessionStore
 from bestfirst.api.sessions import session_routes
 from bestfirst.core.gate import api_credentials, owner_of
-from bestfirst.core.http import base_app
+from bestfirst.core.http import base_app, while_connected
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.store.upkeep import upkeep
@@ -34,8 +34,9 @@ async def open_api(
     @app.post("/verify")
     async def verify(body: VerifyRequest, request: Request) -> Verification:
         """Put a proof, or a whole file, through the final check."""
-        source = Source(body.source, body.environment, owner=owner_of(request))
-        return await verifier.verify(source, body.proof)
+        owner, allowed = owner_of(request), tuple(body.allow_axioms)
+        source = Source(body.source, body.environment, owner=owner, allow_axioms=allowed)
+        return await while_connected(request, verifier.verify(source, body.proof))
 
     async def end_waits() -> None:
         await app.state.draining.wait()

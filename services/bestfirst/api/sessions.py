@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request
 from bestfirst.api.session_store import SessionStore
 from bestfirst.core.errors import BadRequestError
 from bestfirst.core.gate import owner_of
+from bestfirst.core.http import while_connected
 from bestfirst.core.sessions import (
     RunReply,
     RunRequest,
@@ -23,7 +24,7 @@ def session_routes(sessions: SessionStore, verifier: Verifier) -> APIRouter:
     async def open_session(body: SessionRequest, request: Request) -> Session:
         """Open the holes of a source."""
         source = Source(body.source, body.environment, owner=owner_of(request))
-        opened = await verifier.open(source)
+        opened = await while_connected(request, verifier.open(source))
         if opened.problem:
             raise BadRequestError(opened.problem)
         holes = [
@@ -39,7 +40,8 @@ def session_routes(sessions: SessionStore, verifier: Verifier) -> APIRouter:
         """Try each tactic on the same state."""
         owner = owner_of(request)
         state = await sessions.state(owner, session_id, body.state)
-        steps = await verifier.run(state, body.tactics, RunOptions(split=False, errors=body.errors))
+        options = RunOptions(split=False, errors=body.errors)
+        steps = await while_connected(request, verifier.run(state, body.tactics, options))
         reached = [state.after(step.tactic, None) for step in steps if step.goals]
         number = await sessions.extend(owner, session_id, reached) if reached else 0
         results = []

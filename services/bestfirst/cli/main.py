@@ -58,6 +58,9 @@ def prove(
     write: Annotated[bool, typer.Option("--write", help="Change the files in place.")] = False,
     seconds: Annotated[float | None, typer.Option(help="Of search, for a file.")] = None,
     planner: Planner = "auto",
+    allow_axiom: Annotated[
+        list[str] | None, typer.Option(help="A further axiom, or `native`. Can be repeated.")
+    ] = None,
     url: Url = None,
     environment: EnvironmentName = None,
     data_dir: DataDir = None,
@@ -70,6 +73,7 @@ def prove(
         settings = load_settings(data_dir=data_dir, config=config)
         chosen = [int(choice) if choice.isdecimal() else choice for choice in only or ()]
         fields = {"only": chosen, "budget": {"seconds": seconds}, "planner": planner}
+        fields |= {"allow_axioms": allow_axiom} if allow_axiom else {}
         request = ProveRequest.model_validate({"source": "", "environment": environment, **fields})
         code = prove(paths, request, settings, url, console, write=write)
     raise typer.Exit(code)

@@ -91,7 +91,7 @@ async def verifier(settings: Settings, environments: Environments) -> AsyncItera
     unconfined = settings.sandbox == "container" and not environments.default.sandbox.bwrap
 
     @asynccontextmanager
-    async def lend(operation: Operation) -> AsyncIterator[Verifier]:
+    async def lend(operation: Operation, _owner: str) -> AsyncIterator[Verifier]:
         if unconfined and operation in CHECKS:
             raise SetupError(
                 "Without a sandbox, final checks need their own pods (checker_service)."

@@ -1,18 +1,21 @@
 """What Lean has said about the goals of one hole. No I/O, and no opinion on what to try next.
 
-Nodes are goals, merged by their text. An edge is a tactic, and proves its node once all of its
-children are proved. Only `Node.size` and `Node.best` ever change, and sizes only fall, so their
-propagation ends, and a cycle can never support itself.
+Nodes are goals, merged by their structure. An edge is a tactic, and proves its node once all of its
+children are proved. Sizes only fall, so their propagation ends, and a cycle can never support
+itself. Taking back a proof computes them all again.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from bestfirst.core.outline import Outline, Premises
 from bestfirst.core.policy import Candidate
 from bestfirst.core.verifier import Outcome, State, Step, as_searched
 from bestfirst.search.proof import Proof
+
+_MOST_REFUSALS = 3
 
 
 @dataclass(eq=False)
@@ -52,6 +55,7 @@ class Edge:
     outcome: Outcome
     effort: float
     children: list[Node]
+    refusals: int = 0  # proofs with this step that the final check has refused
 
     @property
     def worked(self) -> bool:
@@ -67,29 +71,52 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: dict[str, Node] = {}
         self.proved: list[Node] = []  # in the order that they were
+        self.refused_axioms: set[str] = set()  # entries of `allow_axioms` that steps lacked
 
-    def node(self, goal: str, state: State) -> Node:
+    def node(self, goal: str, state: State, key: str | None = None) -> Node:
+        """Where Lean gives no `key`, a goal is known by its text."""
         goal = as_searched(goal)
-        if goal not in self.nodes:
-            self.nodes[goal] = Node(goal, state)
-        return self.nodes[goal]
+        if (key := key or goal) not in self.nodes:
+            self.nodes[key] = Node(goal, state)
+        return self.nodes[key]
 
     def record(self, node: Node, candidate: Candidate, step: Step, effort: float = 1) -> Edge:
         children = [
-            self.node(goal, node.state.after(step.tactic, part))
-            for part, goal in enumerate(step.goals)
+            self.node(goal, node.state.after(step.tactic, part), key)
+            for part, (goal, key) in enumerate(zip_longest(step.goals, step.keys))
         ]
         edge = Edge(node, candidate, step.tactic, step.outcome, effort, children)
         node.edges[candidate.tactic] = edge
         for child in children:
             child.parents.append(edge)
-        pending = [edge] if edge.worked else []
+        if step.axiom:
+            self.refused_axioms.add(step.axiom)
+        self._propagate([edge])
+        return edge
+
+    def retract(self, root: Node) -> None:
+        """Take back a proof that the final check has refused.
+
+        It is not known which step is at fault. The closing steps count as failed at once, and an
+        inner step once it has been in several such proofs.
+        """
+        for edge in set(root.proof_edges()):
+            edge.refusals += 1
+            if not edge.children or edge.refusals >= _MOST_REFUSALS:
+                for child in edge.children:
+                    child.parents.remove(edge)
+                edge.outcome, edge.children = Outcome.ERROR, []
+        self.proved.clear()
+        for node in self.nodes.values():
+            node.size, node.best = math.inf, None
+        self._propagate([edge for node in self.nodes.values() for edge in node.edges.values()])
+
+    def _propagate(self, pending: list[Edge]) -> None:
         while pending:
             through = pending.pop()
             size = 1 + sum(child.size for child in through.children)
-            if size < through.node.size:
+            if through.worked and size < through.node.size:
                 if not through.node.proved:
                     self.proved.append(through.node)
                 through.node.size, through.node.best = size, through
                 pending += through.node.parents
-        return edge

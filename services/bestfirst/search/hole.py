@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bestfirst.core.jobs import Hole, HoleStatus, ProveRequest
 from bestfirst.core.tasks import race
-from bestfirst.core.verifier import OpenHole, Source, State
+from bestfirst.core.verifier import OpenHole, Source, State, how_to_allow
 from bestfirst.search.advice import Adviser, Planning
 from bestfirst.search.chain import Chain
 from bestfirst.search.context import Context
@@ -21,6 +21,7 @@ _TEST_AFTER_SECONDS = 0.2  # most holes are closed sooner than they could be tes
 # A search that has hardly begun has not stalled: it may have waited for Lean or for the model.
 _STALL_TACTICS = 60
 _PLAIN_TURNS = 4
+_GUESSED = "Lean guessed the measure, and another may do: name it with `termination_by`."
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,14 @@ class HoleWork:
         self._brief = brief
         self._index = index
         self.graph = Graph()
-        self.roots = [self.graph.node(g, State(brief.source, at)) for at, g in opened.goals.items()]
+        self._opened = opened
+        self._refusal: str | None = None
+        self.roots = [
+            self.graph.node(goal, State(brief.source, at), opened.keys.get(at))
+            for at, goal in opened.goals.items()
+        ]
         reason = opened.unsearchable if opened.selected else "Not selected by `only`."
-        self.selected = opened.selected
+        self.selected, self.unused = opened.selected, opened.unused
         self.report = Hole(
             **opened.model_dump(include={"name", "line", "column", "end_line", "end_column"}),
             goal="\n\n".join(opened.goals.values()),
@@ -71,6 +77,9 @@ class HoleWork:
                     await refuter.test(QUICK_CASES)
                 if not await refuter.report(report, self._index):
                     self._give_up(chain)
+                if self._opened.guessed_measure:
+                    report.counterexample = None
+                    report.reason = f"{_GUESSED} {report.reason}"
                 return
         proofs = []
         for chain in chains:
@@ -81,6 +90,13 @@ class HoleWork:
                 await chain.root.share(proofs[-1])
         report.proof = for_each_goal([proof.text for proof in proofs])
         report.status = HoleStatus.FOUND
+
+    def reopen(self) -> None:
+        """After the final check has refused its proof. `solve` then looks for another."""
+        self._refusal = self.report.reason
+        self.report.status, self.report.reason, self.report.plan = HoleStatus.SEARCHING, None, []
+        for root in self.roots:
+            self.graph.retract(root)
 
     async def _prove(self, chain: Chain, seconds: float) -> None:
         brief, request = self._brief, self._brief.request
@@ -115,3 +131,7 @@ class HoleWork:
             if search.exhausted
             else "The search ran out of time (budget.seconds, budget.hole_seconds)."
         )
+        if self._refusal:
+            report.reason = f"{self._refusal} No other proof was found."
+        for axiom in sorted(self.graph.refused_axioms):
+            report.reason += f" Some steps rest on a further axiom. {how_to_allow(axiom)}"

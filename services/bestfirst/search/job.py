@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from bestfirst.core.cache import SubgoalCache
 from bestfirst.core.errors import OutageError
 from bestfirst.core.jobs import (
+    MOST_AGENTS,
     Hole,
     HoleStatus,
     JobStatus,
@@ -23,7 +24,7 @@ from bestfirst.core.secrets import sha256
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.claims import Claim, Claims
 from bestfirst.core.store.findings import Findings
-from bestfirst.core.verifier import Opened, Source, Verifier
+from bestfirst.core.verifier import Checked, Opened, Source, Verdict, Verifier
 from bestfirst.core.wire import Diagnostic
 from bestfirst.search.advice import Planning
 from bestfirst.search.context import Context, Parameters
@@ -56,6 +57,7 @@ class JobWork:
         self._request = request = claim.request
         text = request.source or ""
         self._source = Source(text, request.environment, request.theorem, claim.owner)
+        self._source = replace(self._source, allow_axioms=tuple(request.allow_axioms))
         self._policy = services.policy
         if checkpoint := request.search.checkpoint:
             self._policy = CheckpointPolicy(services.policy, checkpoint)
@@ -87,11 +89,10 @@ class JobWork:
         given_up = any(hole.status is HoleStatus.NOT_PROVED for hole in report.holes)
         if given_up and lost > report.usage.seconds * _TOLERATED_OUTAGE:
             raise OutageError(f"A service was out of reach for {lost:.0f} s of the search.")
+        checked = await self._check_and_search_on(report.setup)
         with self._timed("check_seconds"):
-            await self._check()
             await self._check_partial_proofs()
-        selected = [hole.report.status for hole in self._holes if hole.selected]
-        return JobStatus.PROVED if set(selected) == {HoleStatus.PROVED} else JobStatus.NOT_PROVED
+        return self._status(checked, whole_file=not only)
 
     def abandon(self, reason: str) -> None:
         """An unchecked proof is only a candidate, so none is handed out."""
@@ -119,8 +120,9 @@ class JobWork:
         budget, search = self._request.budget.model_copy(), self._request.search
         budget.seconds = self._seconds
         defaults = profile.model_dump(include={"width", "temperature", "alpha"})
+        defaults["agents"] = min(settings.workers, MOST_AGENTS)
         given = search.model_dump(exclude_none=True)
-        search = search.model_copy(update={"agents": settings.workers, **defaults, **given})
+        search = search.model_copy(update={**defaults, **given})
         # Helpers would add passes to K, and they use the configured policy.
         if not self._services.summon or budget.passes or search.checkpoint:
             search.workers = 1
@@ -154,7 +156,9 @@ class JobWork:
         report.holes = [hole.report for hole in self._holes]
         self._source_key = sha256(f"{own} {self._source.digest}")
         stored = await services.claims.proofs(self._source_key) if setup.search.reuse else {}
-        seconds = min(limit for limit in (setup.budget.seconds, setup.budget.hole_seconds) if limit)
+        await self._solve(_hole_seconds(setup), stored)
+
+    async def _solve(self, seconds: float, stored: dict[int, str]) -> None:
         try:
             async with asyncio.TaskGroup() as group:
                 for index, hole in enumerate(self._holes):
@@ -163,27 +167,57 @@ class JobWork:
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
 
-    async def _check(self) -> None:
+    async def _check_and_search_on(self, setup: Setup) -> Checked:
+        """A hole whose proof is refused gets the time that is left. Further checks count too."""
+        checked, refused = await self._check()
+        deadline = time.monotonic() + _hole_seconds(setup) - self.report.usage.seconds
+        while refused and (left := deadline - time.monotonic()) > 0:
+            for hole in refused:
+                hole.reopen()
+            with self._timed("seconds"):
+                await self._solve(left, {})
+            if not any(hole.report.proof for hole in refused):
+                break
+            checked, refused = await self._check()
+        for index, found in enumerate(self.report.holes):
+            if found.proof and (warning := checked.verdicts[index].section_warning):
+                self.report.warnings.append(f"Line {found.line}: {warning}")
+        return checked
+
+    async def _check(self) -> tuple[Checked, list[HoleWork]]:
+        """Also gives the holes at which another proof might pass."""
         holes = self.report.holes
         proofs = {index: hole.proof for index, hole in enumerate(holes) if hole.proof}
-        if not proofs:
-            return
-        checked = await self._services.verifier.check(self._source, proofs)
+        if not proofs and not any(hole.unused for hole in self._holes):
+            return Checked(text=self._source.text, verdicts={}), []
+        with self._timed("check_seconds"):
+            checked = await self._services.verifier.check(self._source, proofs)
         self.report.result = checked.text
-        self.report.warnings += checked.warnings
-        for index, verdict in checked.verdicts.items():
-            hole = holes[index]
-            if verdict.rejected:
-                hole.status, hole.proof = HoleStatus.NOT_PROVED, None
-                hole.reason = (
-                    f"The final check refused the proof that was found: {verdict.rejected}"
-                )
-                withdraw_steps(hole, hole.reason)
-                continue
-            hole.axioms, hole.rests_on = verdict.axioms, verdict.rests_on
-            hole.status = HoleStatus.CONDITIONAL if verdict.rests_on else HoleStatus.PROVED
-            if verdict.rests_on:
-                hole.reason = f"It rests on a `sorry` in {', '.join(verdict.rests_on)}."
+        self.report.warnings += [w for w in checked.warnings if w not in self.report.warnings]
+        refused = []
+        for index in proofs:
+            _apply(verdict := checked.verdicts[index], holes[index])
+            if verdict.rejected and not verdict.final:
+                refused.append(self._holes[index])
+        return checked, refused
+
+    def _status(self, checked: Checked, *, whole_file: bool) -> JobStatus:
+        """A `sorry` that Lean does not use is not counted, if its command passes the check."""
+        finished = True
+        for index, hole in enumerate(self._holes):
+            verdict = checked.verdicts.get(index)
+            if not (hole.unused and verdict):
+                finished &= hole.report.status is HoleStatus.PROVED or not hole.selected
+            elif hole.selected and (fault := verdict.rejected or _condition(verdict)):
+                hole.report.reason = f"{hole.report.reason} Its command does not pass. {fault}"
+                finished = False
+        if finished and whole_file and checked.error:
+            self.report.detail = (
+                f"With its holes filled, Lean rejects the input: {checked.error.summary}"
+            )
+            self.report.diagnostics.append(checked.error)
+            return JobStatus.INVALID
+        return JobStatus.PROVED if finished else JobStatus.NOT_PROVED
 
     async def _check_partial_proofs(self) -> None:
         holes = self.report.holes
@@ -191,9 +225,9 @@ class JobWork:
             at: hole.partial_proof for at, hole in enumerate(holes) if hole.partial_proof
         }:
             checked = await self._services.verifier.check(self._source, proofs)
-            for index, verdict in checked.verdicts.items():
-                if verdict.rejected:
-                    withdraw_steps(holes[index], f"The final check refused it: {verdict.rejected}")
+            for index in proofs:
+                if reason := checked.verdicts[index].rejected:
+                    withdraw_steps(holes[index], f"The final check refused it: {reason}")
 
     @contextmanager
     def _timed(self, field: str) -> Iterator[None]:
@@ -201,7 +235,33 @@ class JobWork:
         try:
             yield
         finally:
-            setattr(self.report.usage, field, round(time.monotonic() - start, 3))
+            total = getattr(self.report.usage, field) + time.monotonic() - start
+            setattr(self.report.usage, field, round(total, 3))
+
+
+def _hole_seconds(setup: Setup) -> float:
+    return min(limit for limit in (setup.budget.seconds, setup.budget.hole_seconds) if limit)
+
+
+def _condition(verdict: Verdict) -> str | None:
+    if not verdict.rests_on:
+        return None
+    names = ", ".join(verdict.rests_on)
+    return f"It rests on a `sorry` in {names}. {verdict.concealed or ''}".strip()
+
+
+def _apply(verdict: Verdict, hole: Hole) -> None:
+    if verdict.rejected:
+        hole.status, hole.proof = HoleStatus.NOT_PROVED, None
+        hole.reason = f"The final check refused the proof that was found: {verdict.rejected}"
+        withdraw_steps(hole, hole.reason)
+    else:
+        hole.status = HoleStatus.CONDITIONAL if verdict.rests_on else HoleStatus.PROVED
+        hole.axioms, hole.rests_on, hole.reason = (
+            verdict.axioms,
+            verdict.rests_on,
+            _condition(verdict),
+        )
 
 
 def withdraw_steps(hole: Hole, reason: str) -> None:

@@ -19,7 +19,7 @@ class Refuter:
         """True if Lean has confirmed that the hole's goal is false."""
         if self._found is None and cases > self._cases:
             found = await questions.counterexample(self._verifier, self._state, cases)
-            self._cases, self._found = cases, found if found and found.refutation else None
+            self._cases, self._found = cases, found
         return self._found is not None
 
     async def report(self, hole: Hole, index: int) -> bool:
@@ -29,11 +29,8 @@ class Refuter:
         verifier, state = self._verifier, self._state
         hole.status, hole.counterexample = HoleStatus.NOT_PROVED, self._found.values
         hole.reason = f"This goal is false: {self._found.values}"
-        whole = await questions.counterexample(verifier, state, self._cases, declaration=True)
-        if whole and whole.refutation:
-            verdict = await verifier.check_refutation(state.source, index, whole.refutation)
-            if not verdict.rejected and not verdict.rests_on:
-                hole.status, hole.reason = HoleStatus.REFUTED, f"Counterexample: {whole.values}"
-                hole.counterexample, hole.refutation = whole.values, whole.refutation
-                hole.axioms = verdict.axioms
+        if whole := await verifier.refute(state.source, index, self._cases):
+            hole.status, hole.reason = HoleStatus.REFUTED, f"Counterexample: {whole.values}"
+            hole.counterexample, hole.refutation = whole.values, whole.refutation
+            hole.axioms = whole.axioms
         return True

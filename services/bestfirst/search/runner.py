@@ -58,7 +58,8 @@ class JobRun:
                 await self._keep_lease(task)
             if task.cancelled():
                 self._work.abandon("The job was cancelled.")
-            await self._finish(JobStatus.CANCELLED if task.cancelled() else task.result())
+            async with background(self._claims.hold(self._claim)):
+                await self._finish(JobStatus.CANCELLED if task.cancelled() else task.result())
         except (LeaseLostError, UnavailableError) as error:
             log.warning("The job is left to its next runner: %r", error)
             await self._release(lapsed=True)

@@ -2,39 +2,25 @@
 
 A fresh process elaborates the file as submitted and exports its statements. Only then does it see
 the finished text, which it compiles and exports too. The checker, which runs none of the file's
-code, replays both through the kernel and compares them.
+code, replays the finished declarations through the kernel and compares the statements.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
-
-from pydantic import BaseModel
 
 from bestfirst.core.errors import UnavailableError
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Checked, Verdict, Verification
-from bestfirst.verifier.document import BOM, Document, describe
+from bestfirst.core.verifier import Checked, Source, Verdict, Verification
+from bestfirst.core.wire import Diagnostic
+from bestfirst.verifier.document import BOM, Command, Document
+from bestfirst.verifier.judgement import Judgement
 from bestfirst.verifier.layout import fill
 from bestfirst.verifier.pool import Imports, Pool
-from bestfirst.verifier.process import DiedError, LeanProcess, OverdueError, RefusedError
+from bestfirst.verifier.process import InputError, LeanProcess, OverdueError, retrying
 
-ALLOWED_AXIOMS = frozenset({"propext", "Classical.choice", "Quot.sound"})
-_SORRY = "sorryAx"
-
-
-class Judgement(BaseModel):
-    name: str
-    error: str | None = None
-    axioms: list[str] = []
-    sorries: list[str] = []
-    gained_instance: bool = False
-
-    @property
-    def verdict(self) -> Verdict:
-        extra = sorted(set(self.axioms) - ALLOWED_AXIOMS - {_SORRY})
-        rejected = self.error or (f"it rests on the axiom `{extra[0]}`" if extra else None)
-        return Verdict(rejected=rejected, axioms=sorted(self.axioms), rests_on=self.sorries)
+Exports = list[dict[str, Any]]  # one for each environment; see `Bestfirst/Targets.lean`
 
 
 @dataclass(frozen=True)
@@ -42,125 +28,193 @@ class Attempt:
     text: str
     finished: Document | None
     verdicts: dict[int, Verdict]  # all of them, or else only those that were rejected
-    warnings: list[str]
 
-    @property
-    def rejected(self) -> dict[int, Verdict]:
-        return {index: verdict for index, verdict in self.verdicts.items() if verdict.rejected}
+
+@dataclass
+class _Candidates:
+    """The proofs that are still in the running, and how each is laid out."""
+
+    proofs: dict[int, str]
+    cautious: set[int] = field(default_factory=set)
+    tried_both: set[int] = field(default_factory=set)
+    dropped: dict[int, Verdict] = field(default_factory=dict)
+
+    def revise(self, verdicts: Mapping[int, Verdict], document: Document) -> bool:
+        """Choose what to try next. False if the verdicts stand.
+
+        A proof that is rejected, or takes a hypothesis from its section, is tried in the cautious
+        layout, which clears those hypotheses. If that is no better, the first outcome stands.
+        """
+        changed = False
+        for index in verdicts.keys() & self.proofs.keys():
+            verdict, owner = verdicts[index], document.holes[index][1].owner
+            needless = bool(set(verdict.took) & set(owner.unstated))
+            if verdict.rejected and index in self.cautious and index not in self.dropped:
+                self.cautious.remove(index)  # it needs the hypothesis after all
+            elif verdict.rejected and (index in self.tried_both or verdict.final):
+                self.dropped.setdefault(index, verdict)
+                del self.proofs[index]
+            elif verdict.rejected or (needless and index not in self.tried_both):
+                self.dropped |= {index: verdict} if verdict.rejected else {}
+                self.cautious.add(index)
+                self.tried_both.add(index)
+            else:
+                continue
+            changed = True
+        return changed
 
 
 class FinalCheck:
-    def __init__(self, pool: Pool, settings: Settings, imports: Imports, text: str) -> None:
+    def __init__(self, pool: Pool, settings: Settings, imports: Imports, source: Source) -> None:
         self._pool = pool
         self._seconds = settings.check_seconds
         self._imports = imports
-        self._text = text
+        self._text = source.text
+        self._allowed = source.allow_axioms
 
     async def check(self, document: Document, proofs: Mapping[int, str]) -> Checked:
-        """A rejected proof is tried once more in a cautious layout, and then taken out."""
-        remaining = dict(proofs)
-        cautious: set[int] = set()
-        dropped: dict[int, Verdict] = {}
-        while remaining:
-            attempt = await self._attempt(document, remaining, cautious)
-            if not attempt.rejected:
-                verdicts = dropped | attempt.verdicts
-                return Checked(text=attempt.text, verdicts=verdicts, warnings=attempt.warnings)
-            for index, verdict in attempt.rejected.items():
-                if index in cautious:
-                    dropped[index] = verdict
-                    del remaining[index]
-                cautious.add(index)
-        return Checked(text=self._text, verdicts=dropped)
+        """Holes that Lean does not use get a verdict too: that on the command around them."""
+        unused = [index for index, (_, hole) in enumerate(document.holes) if hole.unused]
+        candidates = _Candidates(dict(proofs))
+        while candidates.proofs or unused:
+            attempt = await self._attempt(document, candidates.proofs, candidates.cautious, unused)
+            if not candidates.revise(attempt.verdicts, document):
+                verdicts = candidates.dropped | attempt.verdicts
+                return Checked(text=attempt.text, verdicts=verdicts, error=_error_left(attempt))
+        return Checked(text=self._text, verdicts=candidates.dropped)
 
     async def verify_proof(self, document: Document, proof: str) -> Verification:
-        attempt = await self._attempt(document, {0: proof}, set())
+        attempt = await self._attempt(document, {0: proof}, set(), [])
         return self._verification([attempt.verdicts[0]], attempt.finished)
 
     async def verify_file(self) -> Verification:
-        try:
+        async def compile_file() -> tuple[Document, Exports]:
             async with self._pool.fresh(self._imports) as compiler:
-                document, exports = await self._compile(compiler, self._text, None)
-        except (DiedError, OverdueError, RefusedError) as error:
-            return self._verification([Verdict(rejected=self._gave_up(error))], None)
-        errors = [error for command in document.commands for error in command.errors]
-        if errors or document.completion:
-            reason = describe(errors[0]) if errors else "the last statement has no proof"
-            return self._verification([Verdict(rejected=reason)], document)
-        judgements = await self._judge({}, exports)
-        verdicts = [found.verdict for group in judgements.values() for found in group.values()]
+                return await self._compile(compiler, self._text, None)
+
+        document = None
+        try:
+            document, exports = await retrying(compile_file)
+            if reason := _unfinished(document):
+                return self._verification([Verdict(rejected=reason)], document)
+            judgements = await retrying(partial(self._judge, None, exports))
+        except InputError as error:
+            return self._verification([Verdict(rejected=self._gave_up(error))], document)
+        verdicts = [
+            self._verdict(judgement, document.commands[at], document)
+            for at, judgement in judgements.items()
+            if judgement.constants or judgement.error or document.commands[at].warns_of_sorry
+        ]
         return self._verification(verdicts or [Verdict(rejected="it declares nothing")], document)
 
     def _verification(self, verdicts: list[Verdict], document: Document | None) -> Verification:
         reasons = [verdict.rejected for verdict in verdicts if verdict.rejected]
-        reasons += [f"`{name}` uses `sorry`" for verdict in verdicts for name in verdict.rests_on]
+        reasons += [
+            f"`{name}` uses `sorry`. {verdict.concealed or ''}".strip()
+            for verdict in verdicts
+            for name in verdict.rests_on
+        ]
         return Verification(
             valid=not reasons,
             reason=reasons[0] if reasons else None,
             axioms=sorted({axiom for verdict in verdicts for axiom in verdict.axioms}),
             diagnostics=document.diagnostics if document else [],
+            warnings=[warning for verdict in verdicts if (warning := verdict.section_warning)],
             lean=self._imports.environment.toolchain.version,
         )
 
     async def _attempt(
-        self, document: Document, proofs: Mapping[int, str], cautious: set[int]
+        self, document: Document, proofs: Mapping[int, str], cautious: set[int], unused: list[int]
     ) -> Attempt:
         filled = fill(self._text, document, proofs, cautious)
-        holes = document.holes
-        owners = {index: holes[index][0] for index in proofs}
+        owners = {index: document.holes[index][0] for index in (*proofs, *unused)}
         targets = sorted(set(owners.values()))
-        async with self._pool.fresh(self._imports) as compiler:
-            original, submitted = await self._compile(compiler, self._text, targets, final=False)
-            if _shape(original) != _shape(document):
-                raise UnavailableError("The file does not elaborate the same way twice.")
-            try:
-                finished, exports = await self._compile(compiler, filled.text, targets)
-            except (DiedError, OverdueError, RefusedError) as error:
-                verdict = Verdict(rejected=self._gave_up(error))
-                return Attempt(filled.text, None, dict.fromkeys(proofs, verdict), [])
-        if blamed := _blame(original, finished, owners, filled.lines):
-            return Attempt(filled.text, finished, blamed, [])
-        judgements = await self._judge(submitted, exports)
-        verdicts, warnings = {}, {}
-        for index, at in owners.items():
-            hole = holes[index][1]
-            judgement = judgements.get(str(at), {}).get(hole.name) or judgements["named"].get(
-                hole.name, Judgement(name=hole.name, error="its declaration cannot be checked")
-            )
-            verdicts[index] = judgement.verdict
-            if judgement.gained_instance:
-                warnings[at] = f"The proof makes `{hole.display_name}` take a section's instance."
-        return Attempt(filled.text, finished, verdicts, list(warnings.values()))
+
+        async def compile_both() -> tuple[Document, Exports, Document, Exports]:
+            async with self._pool.fresh(self._imports) as compiler:
+                before = await self._compile(compiler, self._text, targets, final=False)
+                if _shape(before[0]) != _shape(document):
+                    raise UnavailableError("The file does not elaborate the same way twice.")
+                return *before, *await self._compile(compiler, filled.text, targets)
+
+        try:
+            original, submitted, finished, exports = await retrying(compile_both)
+            filled_in = {index: owners[index] for index in proofs}
+            if blamed := _blame(original, finished, filled_in, filled.lines):
+                return Attempt(filled.text, finished, blamed)
+            judgements = await retrying(partial(self._judge, submitted, exports))
+        except InputError as error:
+            verdict = Verdict(rejected=self._gave_up(error))
+            return Attempt(filled.text, None, dict.fromkeys(owners, verdict))
+        verdicts = {
+            index: self._verdict(judgements[at], finished.commands[at], finished)
+            for index, at in owners.items()
+        }
+        return Attempt(filled.text, finished, verdicts)
+
+    def _verdict(self, judgement: Judgement, command: Command, document: Document) -> Verdict:
+        verdict = judgement.verdict(self._allowed)
+        if command.warns_of_sorry and not verdict.rests_on:  # Lean's word is a second defence
+            verdict.rests_on = [f"the command on line {command.first_line}"]
+        if not (judgement.constants or verdict.rejected or verdict.rests_on):
+            verdict.rejected, verdict.final = "its command declares nothing to check", True
+        if verdict.rests_on:
+            verdict.concealed = document.concealed_under(command, verdict.rests_on)
+        return verdict
 
     async def _compile(
         self, compiler: LeanProcess, text: str, targets: list[int] | None, *, final: bool = True
-    ) -> tuple[Document, dict[str, Any]]:
+    ) -> tuple[Document, Exports]:
         request = {"op": "open", "file": "", "text": text.removeprefix(BOM), "async": final}
         document = Document.model_validate(await compiler.call(request, self._seconds))
         request = {"op": "export", "file": "", "commands": targets}
         return document, await compiler.call(request, self._seconds)
 
-    async def _judge(
-        self, submitted: dict[str, Any], finished: dict[str, Any]
-    ) -> dict[str, dict[str, Judgement]]:
-        judgements = {}
+    async def _judge(self, submitted: Exports | None, finished: Exports) -> dict[int, Judgement]:
+        """By the index of the command."""
+        if submitted and _layout(submitted) != _layout(finished):
+            changed = "the proof changes which examples there are"
+            return {at: Judgement(command=at, error=changed) for at in _layout(submitted)[0]}
+        judgements: dict[int, Judgement] = {}
         async with self._pool.lease(replace(self._imports, program="checker")) as checker:
-            for group in (submitted or finished).keys() & finished.keys():
-                request = {"submitted": submitted.get(group), "finished": finished[group]}
-                rows = await checker.process.call({"op": "judge", **request}, self._seconds)
-                judgements[group] = {row["name"]: Judgement.model_validate(row) for row in rows}
-        return {"named": {}} | judgements
+            for number, group in enumerate(finished):
+                request = {"submitted": submitted[number] if submitted else None, "finished": group}
+                for row in await checker.process.call({"op": "judge", **request}, self._seconds):
+                    found = Judgement.model_validate(row)
+                    known = judgements.get(found.command)
+                    judgements[found.command] = known.joined(found) if known else found
+        return judgements
 
-    def _gave_up(self, error: UnavailableError) -> str:
+    def _gave_up(self, error: InputError) -> str:
         if isinstance(error, OverdueError):
-            return f"compiling took more than {self._seconds:g} s (check_seconds)"
+            return f"the check took more than {self._seconds:g} s (check_seconds)"
         return str(error)
+
+
+def _layout(exports: Exports) -> list[Collection[int]]:
+    """The commands of each environment. The first environment has them all."""
+    return [[command[0] for command in group["commands"]] for group in exports]
+
+
+def _unfinished(document: Document) -> str | None:
+    if errors := [error for command in document.commands for error in command.errors]:
+        return errors[0].summary
+    if document.completion:
+        return "the last statement has no proof"
+    if waiting := [command for command in document.commands if command.waits_for_holes]:
+        return f"line {waiting[0].first_line} evaluates a definition that uses `sorry`"
+    return None
+
+
+def _error_left(attempt: Attempt) -> Diagnostic | None:
+    commands = attempt.finished.commands if attempt.finished else []
+    return next((error for command in commands for error in command.failures), None)
 
 
 def _shape(document: Document) -> object:
     """A shared worker may have run other people's code. Its account must match the fresh one."""
-    places = [(at, hole.model_dump(exclude={"goals"})) for at, hole in document.holes]
-    return places, [bool(command.errors) for command in document.commands], document.completion
+    places = [(at, hole.model_dump(exclude={"goals", "keys"})) for at, hole in document.holes]
+    return places, [bool(command.failures) for command in document.commands], document.completion
 
 
 def _blame(
@@ -168,13 +222,13 @@ def _blame(
 ) -> dict[int, Verdict]:
     """The proofs that keep the finished text from compiling, by the first new error."""
     for at, command in enumerate(finished.commands):
-        was_broken = at < len(original.commands) and original.commands[at].errors
-        if command.errors and (at in owners.values() or not was_broken):
+        was_broken = at < len(original.commands) and original.commands[at].failures
+        if command.failures and (at in owners.values() or not was_broken):
             nearest = max((owner for owner in owners.values() if owner <= at), default=at)
             near = [index for index, owner in owners.items() if owner == nearest] or list(owners)
-            error = command.errors[0]
+            error = command.failures[0]
             within = [index for index in near if error.line in lines[index]]
-            return dict.fromkeys(within or near, Verdict(rejected=describe(error)))
+            return dict.fromkeys(within or near, Verdict(rejected=error.summary))
     if len(finished.commands) != len(original.commands):
         return dict.fromkeys(owners, Verdict(rejected="the proof contains a command"))
     if finished.completion and len(original.holes) - 1 in owners:

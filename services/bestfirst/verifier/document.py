@@ -1,6 +1,7 @@
 """A file as the worker describes it, and what that means for a request."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from typing import Literal
 
 from pydantic import BaseModel
@@ -12,42 +13,108 @@ from bestfirst.core.wire import Diagnostic
 BOM = "\ufeff"
 
 
+class Restatement(BaseModel):
+    line: int
+    column: int
+    text: str
+
+
+class Owner(BaseModel):
+    """The declaration around a hole. `Bestfirst/Holes.lean` explains the fields of both."""
+
+    name: str
+    section_size: int
+    self_contained: bool
+    unstated: list[str]
+    restatement: Restatement | None
+
+
 class Hole(BaseModel):
     name: str
-    display_name: str
     line: int
     column: int
     end_line: int
     end_column: int
-    slot: Literal["block", "step", "operand", "body", "term"]  # see `Bestfirst/Holes.lean`
+    slot: Literal["block", "step", "operand", "body", "term"]
+    role: Literal["proof", "guessedMeasure", "discharger", "defaultTactic"]
     anchor: int
     goals: list[str]
+    keys: list[str]
     is_proof: bool
-    unstated: list[str]
+    kept: bool  # the `sorry` is part of something that its command declares
+    owner: Owner
+
+    @property
+    def unused(self) -> bool:
+        """Lean never runs it, or drops it from the proof."""
+        return not self.kept and self.role != "defaultTactic"
 
     @property
     def unsearchable(self) -> str | None:
+        place = f"The `sorry` on line {self.line}"
+        if self.role == "defaultTactic":
+            return (
+                f"{place} is a default tactic, which gets a goal only where the default is used. "
+                "Write a tactic such as `decide` there, or make it a term: `:= sorry`."
+            )
+        if self.role == "discharger":
+            return (
+                f"{place} is a discharger, which accepts any side condition. Put a tactic such as "
+                "`omega` there, or state the condition first with `have h : … := sorry`."
+            )
+        if self.unused:
+            how = "drops it from the declaration" if self.goals else "runs it for no declaration"
+            return f"{place} is left in place: Lean {how}."
         if not self.goals:
-            return "No declaration's proof reaches this `sorry`."
+            return f"{place} has no goal of its own. State what it stands for with `have`."
         if not self.is_proof:
-            return "This `sorry` stands for data; filling it would choose what the file means."
+            return f"{place} stands for data; filling it would choose what the file means."
         return None
+
+
+class Concealed(BaseModel):
+    """A `sorry` that is no hole, since other text stands for it."""
+
+    line: int
+    column: int
+    text: str
+
+    @property
+    def advice(self) -> str:
+        word = next(iter(self.text.split()), "")
+        if word in ("admit", "stop"):
+            what = "it" if word == "admit" else "it, and the steps after it,"
+            return (
+                f"Line {self.line}: `{word}` gives up the proof, and only `sorry` is a hole. "
+                f"Replace {what} by `sorry`."
+            )
+        return (
+            f"Line {self.line}: `{self.text.partition(chr(10))[0][:60]}` brings in a `sorry` from "
+            "a macro or a default, which is no hole. Write `sorry` itself where a proof is missing."
+        )
 
 
 class Command(BaseModel):
     first_line: int
     last_line: int
     last_column: int
-    example_at: tuple[int, int] | None
     names: list[str]
     holes: list[Hole]
     diagnostics: list[Diagnostic]
     auto_bound: list[str]
     rests_on_error: bool
+    warns_of_sorry: bool
+    waits_for_holes: bool  # it fails, as `#eval` does, while a definition has a `sorry`
+    concealed: list[Concealed]
+
+    @property
+    def failures(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity == "error"]
 
     @property
     def errors(self) -> list[Diagnostic]:
-        return [found for found in self.diagnostics if found.severity == "error"]
+        """The failures that filling the holes cannot mend."""
+        return [] if self.waits_for_holes else self.failures
 
     def selects(self, choice: int | str, hole: Hole) -> bool:
         """A hole's own line picks that hole; any other line of a declaration picks all of its."""
@@ -70,14 +137,24 @@ class Document(BaseModel):
     commands: list[Command]
     completion: Completion | None
 
-    @property
+    @cached_property
     def holes(self) -> list[tuple[int, Hole]]:
         """Each hole, with the index of its command."""
         return [(at, hole) for at, command in enumerate(self.commands) for hole in command.holes]
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
-        return [found for command in self.commands for found in command.diagnostics]
+        """A failure that only waits for the holes is no error of the input."""
+        return [
+            found.model_copy(update={"severity": "info"}) if command.waits_for_holes else found
+            for command in self.commands
+            for found in command.diagnostics
+        ]
+
+    def concealed_under(self, command: Command, names: Collection[str]) -> str | None:
+        """Advice on an `admit` or its like, in this command or else in these declarations."""
+        others = [other for other in self.commands if not set(other.names).isdisjoint(names)]
+        return next((found.advice for each in (command, *others) for found in each.concealed), None)
 
     def open_holes(self, only: Sequence[int | str]) -> list[OpenHole]:
         found: list[OpenHole] = []
@@ -86,8 +163,11 @@ class Document(BaseModel):
             found.append(
                 OpenHole(
                     **hole.model_dump(include={"line", "column", "end_line", "end_column"}),
-                    name=hole.display_name,
+                    name=hole.name,
                     goals=dict(enumerate(hole.goals, goals)),
+                    keys=dict(enumerate(hole.keys, goals)),
+                    unused=hole.unused,
+                    guessed_measure=hole.role == "guessedMeasure",
                     selected=not only or any(self.commands[at].selects(c, hole) for c in only),
                     unsearchable=hole.unsearchable,
                 )
@@ -102,14 +182,14 @@ class Document(BaseModel):
         """Why there is nothing to search."""
         for command in self._chosen(only) if only else self.commands:
             if command.errors:
-                return f"Lean rejects the input: {describe(command.errors[0])}"
+                return f"Lean rejects the input: {command.errors[0].summary}"
             if only and command.rests_on_error:
                 return f"Line {command.first_line} depends on a declaration that Lean rejects."
         for choice in only:
             if not any(self._chosen([choice])):
                 what = f"on line {choice}" if isinstance(choice, int) else f"named `{choice}`"
-                return f"No declaration {what} has a `sorry`."
-        return None if self.holes else NO_HOLES
+                return " ".join([f"No declaration {what} has a `sorry`.", *self._advice[:1]])
+        return None if self.holes else next(iter(self._advice), NO_HOLES)
 
     def warnings(self, only: Sequence[int | str]) -> list[str]:
         return [
@@ -117,7 +197,11 @@ class Document(BaseModel):
             "variable. If it is a typo, this is not the statement that you meant."
             for command in self._chosen(only)
             for name in command.auto_bound
-        ]
+        ] + ([] if only else self._advice)
+
+    @property
+    def _advice(self) -> list[str]:
+        return [found.advice for command in self.commands for found in command.concealed]
 
     def _chosen(self, only: Sequence[int | str]) -> Iterator[Command]:
         for command in self.commands:
@@ -125,7 +209,3 @@ class Document(BaseModel):
                 not only or any(command.selects(c, hole) for c in only) for hole in command.holes
             ):
                 yield command
-
-
-def describe(error: Diagnostic) -> str:
-    return f"line {error.line}: {error.message.splitlines()[0] if error.message else 'error'}"

@@ -8,7 +8,7 @@ from bestfirst.core.wire import Diagnostic
 from bestfirst.verifier.document import BOM
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.pool import Pool
-from bestfirst.verifier.process import DiedError, LeanProcess
+from bestfirst.verifier.process import LeanProcess, retrying
 
 _REMEMBERED = 1024
 
@@ -47,10 +47,7 @@ class HeaderReader:
         if header := self._known.get(key):
             return header
         async with self._turn:
-            try:
-                header = await self._ask(text)
-            except DiedError:
-                header = await self._ask(text)
+            header = await retrying(lambda: self._ask(text))
         if len(self._known) >= _REMEMBERED:
             del self._known[next(iter(self._known))]
         self._known[key] = header

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
-from bestfirst.verifier.document import BOM, Completion, Document, Hole
+from bestfirst.verifier.document import BOM, Completion, Document, Hole, Restatement
 
 _ENDS_LINE = re.compile(r"\s*(--.*)?")
 _CLOSES = re.compile(r"\s*[)⟩\]}]")
@@ -43,21 +43,26 @@ def fill(
     return Filled(mark + "\n".join(lines), places)
 
 
+def restated(text: str, restatement: Restatement) -> str:
+    """The text up to a declaration, and then that as a theorem with one hole."""
+    lines = text.removeprefix(BOM).split("\n")
+    return _up_to(lines, restatement.line, restatement.column) + restatement.text
+
+
 def with_negation(text: str, document: Document, hole: int) -> str:
-    """The text up to the declaration with this hole, then its negation with a hole of its own.
+    """The text up to the end of the theorem with this hole, then its negation with a hole.
 
     The negation is an `example`, since a theorem would be weakened by `include`d hypotheses.
     """
     at, found = document.holes[hole]
-    command, name = document.commands[at], found.display_name
-    lines = text.removeprefix(BOM).split("\n")
+    command, lines = document.commands[at], text.removeprefix(BOM).split("\n")
     _complete(lines, document.completion)
-    lines[command.last_line - 1 :] = [lines[command.last_line - 1][: command.last_column]]
-    if command.example_at:
-        (row, column), name = command.example_at, "bestfirst_refuted"
-        before, after = lines[row - 1][:column], lines[row - 1][column + len("example") :]
-        lines[row - 1] = f"{before}def _root_.{name} {after}"
-    return "\n".join([*lines, f"example : ¬ (type_of% @_root_.{name}) := by", "  sorry", ""])
+    start = _up_to(lines, command.last_line, command.last_column)
+    return f"{start}\nexample : ¬ (type_of% @_root_.{found.owner.name}) := by\n  sorry\n"
+
+
+def _up_to(lines: list[str], line: int, column: int) -> str:
+    return "\n".join([*lines[: line - 1], lines[line - 1][:column]])
 
 
 def _complete(lines: list[str], ending: Completion | None) -> None:
@@ -72,8 +77,8 @@ def _block(steps: list[str], column: int) -> str:
 
 
 def _lay_out(hole: Hole, steps: list[str], before: str, after: str, cautious: bool) -> str:
-    if cautious and hole.unstated:
-        steps = [f"clear {' '.join(hole.unstated)}", *steps]
+    if cautious and hole.owner.unstated:
+        steps = [f"clear {' '.join(hole.owner.unstated)}", *steps]
     last_on_line = bool(_ENDS_LINE.fullmatch(after))
     if "--" in steps[-1] and (cautious or not last_on_line or hole.slot in ("operand", "term")):
         steps = [*steps, " "]  # what follows must not end up in a comment

@@ -11,7 +11,13 @@ from bestfirst.core.errors import UnavailableError
 from bestfirst.core.settings import Settings
 from bestfirst.core.wire import Theorem
 from bestfirst.verifier.environment import Environment, Program
-from bestfirst.verifier.process import LeanProcess, OverdueError, RefusedError
+from bestfirst.verifier.process import (
+    CrashError,
+    KilledError,
+    LeanProcess,
+    OverdueError,
+    RefusedError,
+)
 from bestfirst.verifier.turns import Turns
 
 _SPARE_HEADERS = 2
@@ -63,7 +69,7 @@ class Pool:
     ) -> AsyncIterator[Worker]:
         """A shared process; by preference one that holds what is `wanted`, most wanted first."""
         cores = self._urgent_cores if urgent else self._cores
-        await cores.acquire(self._home(wanted[0]) if wanted else None)
+        await cores.acquire(self._home(wanted[0]) if wanted else None, imports.owner)
         self._idle = [worker for worker in self._idle if worker.process.alive]
         fitting = [worker for worker in reversed(self._idle) if worker.imports == imports]
         if fitting:
@@ -91,7 +97,7 @@ class Pool:
     @asynccontextmanager
     async def fresh(self, imports: Imports) -> AsyncIterator[LeanProcess]:
         """A process that has run nothing but its imports, and that nobody uses afterwards."""
-        await self._cores.acquire()
+        await self._cores.acquire(owner=imports.owner)
         try:
             spare = self._spares.pop(imports, None)
             worker = await spare if spare else None
@@ -154,6 +160,8 @@ class Pool:
             if isinstance(error, OverdueError):
                 message = f"The imports took more than {seconds:g} s (load_seconds)."
                 raise UnavailableError(message) from None
+            if isinstance(error, CrashError):  # it has seen nothing of the input but its imports
+                raise KilledError(f"{error} It was loading the imports.") from None
             raise
         return Worker(imports, process, 2 * self._settings.worker_states)
 

@@ -4,9 +4,9 @@ import asyncio
 import json
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 
@@ -14,26 +14,58 @@ from bestfirst.core import metrics
 from bestfirst.core.errors import UnavailableError
 from bestfirst.verifier.environment import Environment, Program
 
+T = TypeVar("T")
+
 _LONGEST_LINE_BYTES = 2**28
 _MEMORY_POLL_SECONDS = 0.1
 _INTERRUPT_GRACE_SECONDS = 1.5
 _OUTPUT_TAIL_BYTES = 1000
+_EXIT_SECONDS = 1  # from the end of its replies until its exit status is known
+_MOST_KILLS = 5
+_RETRY_PAUSE_SECONDS = 0.1  # in which the pool learns of the others that died with it
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+# Bubblewrap reports its child's signal as a shell does.
+_KILLED_STATUSES = {status for number in _FROM_OUTSIDE for status in (-number, 128 + number)}
 
 
-class DiedError(UnavailableError):
+class KilledError(UnavailableError):
+    """Something outside ended the process. That says nothing about what it was given."""
+
+
+class InputError(UnavailableError):
+    """Lean cannot get through what it was given. A caller may make a verdict of that."""
+
+
+class CrashError(InputError):
+    """It panicked, aborted or exited. Only a second crash is blamed on the input."""
+
+
+class OutOfMemoryError(InputError):
     pass
 
 
-class OutOfMemoryError(DiedError):
+class OverdueError(InputError):
     pass
 
 
-class OverdueError(UnavailableError):
-    pass
-
-
-class RefusedError(UnavailableError):
+class RefusedError(InputError):
     """The program answered that it cannot do what was asked."""
+
+
+async def retrying(work: Callable[[], Awaitable[T]]) -> T:
+    """Repeats work whose process was killed, or has crashed for the first time."""
+    kills, crashed = 0, False
+    while True:
+        try:
+            return await work()
+        except KilledError:
+            if (kills := kills + 1) >= _MOST_KILLS:
+                raise
+        except CrashError:
+            if crashed:
+                raise
+            crashed = True
+        await asyncio.sleep(_RETRY_PAUSE_SECONDS)
 
 
 class LeanProcess:
@@ -120,7 +152,7 @@ class LeanProcess:
             except TimeoutError:
                 metrics.LEAN_RESTARTS.inc()
                 await self.close()
-            except DiedError:
+            except UnavailableError:
                 pass
 
     def kill(self) -> None:
@@ -137,15 +169,22 @@ class LeanProcess:
         try:
             reply: dict[str, Any] = dict(json.loads(await self._replies.readline()))
         except (ValueError, TypeError):  # the end of the stream, or a line that is not ours
-            metrics.LEAN_RESTARTS.inc()
-            await self.close()
-            if self._over_memory:
-                limit = f"{self._memory_mb} MB (worker_memory_mb)"
-                raise OutOfMemoryError(f"Lean needed more than {limit}.") from None
-            output = self._output.decode(errors="replace").strip()
-            raise DiedError(f"Lean stopped unexpectedly. {output}".strip()) from None
+            raise await self._cause_of_death() from None
         self.busy = "item" in reply
         return reply
+
+    async def _cause_of_death(self) -> UnavailableError:
+        metrics.LEAN_RESTARTS.inc()
+        await asyncio.wait([self._owner], timeout=_EXIT_SECONDS)
+        status = self._child.returncode
+        await self.close()
+        if self._over_memory:
+            limit = f"{self._memory_mb} MB (worker_memory_mb)"
+            return OutOfMemoryError(f"Lean needed more than {limit}.")
+        if status in _KILLED_STATUSES:
+            return KilledError("Lean keeps being killed. Is the machine short of memory?")
+        output = self._output.decode(errors="replace").strip()
+        return CrashError(f"Lean stopped unexpectedly. {output}".strip())
 
     async def _own(self) -> None:
         """Drain what the process prints, and watch its memory, until it has ended."""

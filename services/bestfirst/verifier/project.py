@@ -5,23 +5,13 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel
 
 from bestfirst.core.errors import SetupError
 from bestfirst.verifier.environment import Environment
-from bestfirst.verifier.toolchain import run
+from bestfirst.verifier.lake import lake, unbuilt
 
 _LAKEFILES = ("lakefile.lean", "lakefile.toml")
-
-
-class _Package(BaseModel):
-    type: str
-    name: str
-
-
-class _Manifest(BaseModel):
-    folder: str = Field(".lake/packages", alias="packagesDir")
-    packages: list[_Package]
 
 
 class _Plugin(BaseModel):
@@ -45,11 +35,8 @@ def is_project(folder: Path) -> bool:
 
 def with_libraries(bare: Environment, project: Path) -> Environment:
     toolchain = bare.toolchain
-    _require_packages(project)
-    asked = [f"{toolchain.prefix}/bin/lake", "env", "printenv", "LEAN_PATH"]
-    folders = [
-        project / part for part in run(asked, project, toolchain.variables).strip().split(":")
-    ]
+    listed = lake(toolchain, project, "env", "printenv", "LEAN_PATH")
+    folders = [project / part for part in listed.strip().split(":")]
     own = [path.resolve() for path in folders if not path.is_relative_to(toolchain.prefix)]
     return replace(bare, lean_path=tuple(own))
 
@@ -60,17 +47,11 @@ def in_project(bare: Environment, project: Path, file: Path | None = None) -> En
     with tempfile.TemporaryDirectory() as scratch:
         if file is None:
             (file := Path(scratch, "Header.lean")).write_text(bare.header, encoding="utf-8")
-        asked = [
-            f"{toolchain.prefix}/bin/lake",
-            "setup-file",
-            str(file),
-            "--no-build",
-            "--no-cache",
-        ]
         try:
-            setup = _Setup.model_validate_json(run(asked, project, toolchain.variables))
+            reply = lake(toolchain, project, "setup-file", str(file), "--no-build", "--no-cache")
+            setup = _Setup.model_validate_json(reply)
         except SetupError as error:
-            raise SetupError(f"{_unbuilt(project)}\n\n{error}") from None
+            raise SetupError(f"{unbuilt(project)}\n\n{error}") from None
     options = {
         name: v if isinstance(v, str) else json.dumps(v) for name, v in setup.options.items()
     }
@@ -81,22 +62,3 @@ def in_project(bare: Environment, project: Path, file: Path | None = None) -> En
         dynlibs=tuple(setup.dynlibs),
         plugins=tuple(each if isinstance(each, Path) else each.path for each in setup.plugins),
     ).as_built_now()
-
-
-def _require_packages(project: Path) -> None:
-    """Lake would fetch what is missing, and nothing may be fetched unasked."""
-    try:
-        manifest = _Manifest.model_validate_json((project / "lake-manifest.json").read_bytes())
-    except (OSError, ValidationError):
-        raise SetupError(_unbuilt(project)) from None
-    for package in manifest.packages:
-        folder = project / manifest.folder / package.name.strip("«»")
-        if package.type == "git" and not folder.is_dir():
-            raise SetupError(_unbuilt(project))
-
-
-def _unbuilt(project: Path) -> str:
-    return (
-        f"The project {project} is not built, or is out of date. Run `lake build` there "
-        "(with Mathlib, `lake exe cache get` first)."
-    )

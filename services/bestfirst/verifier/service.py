@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bestfirst.core import questions
 from bestfirst.core.errors import BadRequestError, BestfirstError, UnavailableError
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import (
@@ -13,34 +14,35 @@ from bestfirst.core.verifier import (
     Extracted,
     Fetched,
     Opened,
+    Refutation,
     RunOptions,
     Source,
     State,
     Step,
-    Verdict,
     Verification,
 )
 from bestfirst.core.wire import Diagnostic, Theorem
 from bestfirst.verifier.check import FinalCheck
-from bestfirst.verifier.document import BOM, Document, describe
+from bestfirst.verifier.document import BOM, Document, Owner
 from bestfirst.verifier.dojo.theorems import DojoTheorem
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.headers import Header, HeaderReader
-from bestfirst.verifier.layout import with_negation
+from bestfirst.verifier.layout import restated, with_negation
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
-from bestfirst.verifier.process import DiedError, OverdueError
+from bestfirst.verifier.process import CrashError, OutOfMemoryError, OverdueError, retrying
 from bestfirst.verifier.stepper import Stepper
 
 log = logging.getLogger(__name__)
 
 _EXTRACTION_SLACK = 4  # it runs every step again, and nested steps more than once
+_CR_ONLY = "The lines end in CR alone, which is no line end to Lean. Save the file with LF or CRLF."
 
 
 class RejectedError(Exception):
     """Lean cannot get through the file at all."""
 
     def __init__(self, diagnostic: Diagnostic) -> None:
-        super().__init__(f"Lean rejects the input: {describe(diagnostic)}")
+        super().__init__(f"Lean rejects the input: {diagnostic.summary}")
         self.diagnostic = diagnostic
 
 
@@ -119,16 +121,31 @@ class LeanVerifier:
     async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
         await self._refresh(source)
         if not self._environments.of(source).programs:
-            return await self._dojo(source).check_plainly(proofs[0])
+            return await self._dojo(source).check_plainly(proofs[0], source.allow_axioms)
         return await (await self._final_check(source)).check(await self._reopen(source), proofs)
 
-    async def check_refutation(self, source: Source, hole: int, refutation: str) -> Verdict:
-        negated = replace(source, text=with_negation(source.text, await self._reopen(source), hole))
+    async def refute(self, source: Source, hole: int, cases: int) -> Refutation | None:
+        document = await self._reopen(source)
+        if not (owner := document.holes[hole][1].owner).self_contained:
+            if owner.restatement is None:
+                return None
+            source = replace(source, text=restated(source.text, owner.restatement))
+            document = await self._reopen(source)
+            if not _states_all(document, owner):
+                return None
+            hole = len(document.holes) - 1
+        state = State(source, min(document.open_holes(())[hole].goals))
+        if (found := await questions.counterexample(self, state, cases, declaration=True)) is None:
+            return None
+        negated = replace(source, text=with_negation(source.text, document, hole))
         document = await self._reopen(negated)
+        if document.commands[-1].failures:
+            return None
         last = len(document.holes) - 1
-        if document.commands[-1].errors:
-            return Verdict(rejected=describe(document.commands[-1].errors[0]))
-        return (await self.check(negated, {last: refutation})).verdicts[last]
+        verdict = (await self.check(negated, {last: found.refutation})).verdicts[last]
+        if verdict.rejected or verdict.rests_on or verdict.took:
+            return None
+        return Refutation(**found.model_dump(), axioms=verdict.axioms)
 
     async def verify(self, source: Source, proof: str | None) -> Verification:
         await self._refresh(source)
@@ -172,28 +189,30 @@ class LeanVerifier:
         return DojoTheorem(self._pool, self._settings, imports)
 
     async def _final_check(self, source: Source) -> FinalCheck:
-        return FinalCheck(self._pool, self._settings, await self._imports(source), source.text)
+        return FinalCheck(self._pool, self._settings, await self._imports(source), source)
 
     async def _document(self, source: Source) -> Document:
+        if source.text.count("\r") > 2 * source.text.count("\n"):
+            raise RejectedError(Diagnostic(line=1, column=0, message=_CR_ONLY))
         header = await self._header(source)
         if header.errors:
             raise RejectedError(header.errors[0])
         imports = await self._imports(source)
+
+        async def load() -> Document:
+            async with self._pool.lease(imports, source.digest, urgent=source.urgent) as worker:
+                return Document.model_validate(await self._stepper(imports).load(worker, source))
+
         try:
-            for _ in range(2):  # the first death may be a kill from outside
-                async with self._pool.lease(imports, source.digest, urgent=source.urgent) as worker:
-                    try:
-                        return Document.model_validate(
-                            await self._stepper(imports).load(worker, source)
-                        )
-                    except OverdueError:
-                        seconds = self._settings.load_seconds
-                        message = f"It takes more than {seconds:g} s to load (load_seconds)."
-                        break
-                    except DiedError as error:
-                        message = str(error)
+            return await retrying(load)
         except ImportFailedError as error:
             raise RejectedError(header.blame(str(error))) from None
+        except OverdueError:
+            message = (
+                f"It takes more than {self._settings.load_seconds:g} s to load (load_seconds)."
+            )
+        except (CrashError, OutOfMemoryError) as error:
+            message = str(error)
         raise RejectedError(Diagnostic(line=1, column=0, message=message))
 
     async def _reopen(self, source: Source) -> Document:
@@ -201,3 +220,12 @@ class LeanVerifier:
             return await self._document(source)
         except RejectedError as error:
             raise UnavailableError(f"The file no longer loads. {error}") from None
+
+
+def _states_all(restatement: Document, original: Owner) -> bool:
+    """Whether the last theorem has every variable that the original's proof may use."""
+    command = restatement.commands[-1]
+    if command.failures or len(command.holes) != 1 or not command.holes[0].goals:
+        return False
+    owner = command.holes[0].owner
+    return owner.self_contained and owner.section_size == original.section_size

@@ -6,6 +6,7 @@ Without bubblewrap, submitted Lean could tamper with any process of the same use
 import asyncio
 import ctypes
 import sys
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -20,6 +21,7 @@ from bestfirst.verifier.service import LeanVerifier
 
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
+_PLACE_SECONDS = 1  # for which a caller that was refused keeps its place; it asks again sooner
 
 
 def _prctl(option: int, value: int) -> None:
@@ -39,14 +41,19 @@ class Solitary:
         self._settings = settings
         self._environments = environments
         self._busy = False
+        self._waiting: dict[str, float] = {}  # when each key last asked; the first came first
         _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # a process that detaches itself stays our descendant
 
     @asynccontextmanager
-    async def lend(self, operation: Operation) -> AsyncIterator[Verifier]:
+    async def lend(self, operation: Operation, owner: str) -> AsyncIterator[Verifier]:
         if operation not in CHECKS:
             raise BadRequestError("A checker only checks. Give it as checker_service.")
-        if self._busy:
+        now = time.monotonic()
+        self._waiting = {key: at for key, at in self._waiting.items() if now - at < _PLACE_SECONDS}
+        self._waiting[owner] = now
+        if self._busy or next(iter(self._waiting)) != owner:  # keys take turns
             raise OverLimitError("This checker is in use.")
+        del self._waiting[owner]
         self._busy = True
         verifier = LeanVerifier(self._settings, self._environments)
         try:

@@ -7,12 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from bestfirst.core import metrics
-from bestfirst.core.errors import UnavailableError
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import Outcome, RunOptions, Source, State, Step
 from bestfirst.verifier.document import BOM
 from bestfirst.verifier.pool import Imports, Pool, Worker
-from bestfirst.verifier.process import DiedError, OutOfMemoryError, OverdueError, RefusedError
+from bestfirst.verifier.process import (
+    InputError,
+    OutOfMemoryError,
+    OverdueError,
+    RefusedError,
+    retrying,
+)
 
 log = logging.getLogger(__name__)
 
@@ -31,42 +36,36 @@ class Stepper:
 
     async def run(self, state: State, tactics: Sequence[str], options: RunOptions) -> list[Step]:
         steps: list[Step] = []
-        deaths = 0
+        crashed_at = None
 
         def finished() -> bool:
             closed = bool(steps) and steps[-1].outcome is Outcome.CLOSED
             return len(steps) == len(tactics) or (closed and options.until_closed)
 
-        while not finished():
-            before = len(steps)
-            failure = await self._stream(state, tactics[before:], options, steps)
-            if failure is None or finished():
-                break
-            # A process can be killed from outside, so a tactic is blamed at its second death only.
-            deaths = 1 if len(steps) > before else deaths + 1
+        async def go_on() -> InputError | None:
+            left = tactics[len(steps) :]
+            return None if finished() else await self._stream(state, left, options, steps)
+
+        while (failure := await retrying(go_on)) and not finished():
             if isinstance(failure, OverdueError):
                 steps.append(Step(Outcome.TIMEOUT, tactics[len(steps)], error=_OVERDUE))
-            elif isinstance(failure, OutOfMemoryError) or deaths > 1:
+            elif isinstance(failure, OutOfMemoryError) or crashed_at == len(steps):
                 steps.append(Step(Outcome.CRASH, tactics[len(steps)], error=str(failure)))
-            else:
-                continue
-            deaths = 0
+            else:  # a tactic is blamed at its second crash only
+                crashed_at = len(steps)
         for outcome, count in Counter(step.outcome for step in steps).items():
             metrics.TACTICS.labels(outcome).inc(count)
         return steps
 
     async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+        """None if the question is too much for Lean. A process that keeps being killed raises."""
         request = {**arguments, "op": question, "heartbeats": self._settings.tactic_heartbeats}
         seconds = self._settings.tactic_seconds * _REPLAY_SLACK
-        for _ in range(2):
-            try:
-                return await self._send(state, request, lambda _item, _worker: seconds)
-            except (OverdueError, OutOfMemoryError, RefusedError) as error:
-                log.debug("No answer to %s: %s", question, error)
-                break
-            except DiedError:
-                continue
-        return None
+        try:
+            return await retrying(lambda: self._send(state, request, lambda _i, _w: seconds))
+        except InputError as error:
+            log.debug("No answer to %s: %s", question, error)
+            return None
 
     async def load(self, worker: Worker, source: Source) -> Any:
         text = source.text.removeprefix(BOM)
@@ -81,6 +80,7 @@ class Stepper:
         """Send a request about a state, opening the file first in a worker that lacks it."""
         source = state.source
         request = {**request, "file": source.digest, "goal": state.goal, "path": state.path}
+        request["axioms"] = source.allow_axioms
         seconds = self._settings.tactic_seconds * _REPLAY_SLACK
         async with self._pool.lease(
             self._imports, state, source.digest, urgent=source.urgent
@@ -96,7 +96,7 @@ class Stepper:
 
     async def _stream(
         self, state: State, tactics: Sequence[str], options: RunOptions, steps: list[Step]
-    ) -> UnavailableError | None:
+    ) -> InputError | None:
         """Append each result as it comes. Returns what stopped the next tactic, if anything did."""
         settings, first = self._settings, len(steps)
         started = False
@@ -108,7 +108,8 @@ class Stepper:
             if started:
                 written = item.get("tactic", tactics[len(steps) - first])
                 goals = item.get("goals", ())
-                steps.append(Step(Outcome(item["outcome"]), written, goals, item.get("error")))
+                found = {name: item[name] for name in ("error", "keys", "axiom") if name in item}
+                steps.append(Step(Outcome(item["outcome"]), written, goals, **found))
                 for part in range(len(goals)):
                     worker.remember(state.after(written, part if options.split else None))
             started = True
@@ -116,14 +117,10 @@ class Stepper:
 
         request = {"op": "run", "tactics": tactics, **vars(options)}
         request["heartbeats"] = max(1, int(settings.tactic_heartbeats * options.effort))
-        for last_try in (False, False, True):
-            try:
-                await self._send(state, request, on_item)
-            except (DiedError, OverdueError) as error:
-                if started:
-                    return error
-                if last_try:
-                    raise
-            else:
-                break
+        try:
+            await self._send(state, request, on_item)
+        except InputError as error:
+            if not started or isinstance(error, RefusedError):
+                raise
+            return error
         return None

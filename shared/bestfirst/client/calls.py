@@ -73,6 +73,7 @@ class Client:
         environment: str | None = None,
         planner: Literal["auto", "always", "off"] = "auto",
         plan: Sequence[str] = (),
+        allow_axioms: Sequence[str] = (),
     ) -> Job:
         """Returns the finished job. `submit` and `wait` take every field of the request."""
         request = ProveRequest(
@@ -83,6 +84,8 @@ class Client:
             planner=planner,
             plan=list(plan),
         )
+        if allow_axioms:  # an older service does not know the field
+            request.allow_axioms = list(allow_axioms)
         return self.wait(self.submit(request))
 
     def submit(self, request: ProveRequest, idempotency_key: str | None = None) -> Job:
@@ -127,9 +130,15 @@ class Client:
             time.sleep(_PAUSE_SECONDS)
 
     def verify(
-        self, source: str, proof: str | None = None, *, environment: str | None = None
+        self,
+        source: str,
+        proof: str | None = None,
+        *,
+        environment: str | None = None,
+        allow_axioms: Sequence[str] = (),
     ) -> Verification:
-        body = {"source": source, "proof": proof, "environment": environment}
+        body: dict[str, Any] = {"source": source, "proof": proof, "environment": environment}
+        body |= {"allow_axioms": list(allow_axioms)} if allow_axioms else {}
         return Verification.model_validate(self._call("POST", "/verify", json=body))
 
     def tactics(

@@ -19,6 +19,12 @@ class ConflictError(BestfirstError):
     status = 409
 
 
+class CallerLeftError(BestfirstError):
+    """The client hung up, so nobody reads the reply."""
+
+    status = 499
+
+
 class OverLimitError(BestfirstError):
     """The service is full. The same request can succeed later."""
 

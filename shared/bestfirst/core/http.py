@@ -1,8 +1,9 @@
 """What every HTTP service does alike: the gate, health, metrics, and errors as JSON."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from importlib.metadata import version
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -11,10 +12,27 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, 
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from bestfirst.core.errors import BestfirstError, OverLimitError, UnavailableError
+from bestfirst.core.errors import BestfirstError, CallerLeftError, OverLimitError, UnavailableError
 from bestfirst.core.gate import Credentials, Gate, refusal, too_large
 from bestfirst.core.settings import Settings
+from bestfirst.core.tasks import background
 from bestfirst.core.wire import explain
+
+T = TypeVar("T")
+
+
+async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """Runs the work for a request whose body has been read. A caller that hangs up cancels it."""
+
+    async def hang_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    async with background(work) as task, background(hang_up()) as left:
+        await asyncio.wait([task, left], return_when=asyncio.FIRST_COMPLETED)
+        if not task.done():
+            raise CallerLeftError("The caller has left.")
+        return task.result()
 
 
 def base_app(

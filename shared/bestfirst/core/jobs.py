@@ -6,9 +6,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from bestfirst.core.wire import Body, Diagnostic, Text, Theorem
+from bestfirst.core.wire import AllowedAxioms, Body, Diagnostic, Text, Theorem
 
 NO_HOLES = "There is no `sorry` and no statement without a proof."
+MOST_AGENTS = 1024
 
 
 class Budget(Body):
@@ -25,7 +26,7 @@ class SearchOptions(Body):
     width: int | None = Field(None, ge=1, le=256, description="W: tactics asked for at a goal.")
     temperature: float | None = Field(None, ge=0, le=2)
     alpha: float | None = Field(None, ge=0, le=8, description="Higher favours deeper goals.")
-    agents: int | None = Field(None, ge=1, le=64, description="Passes that run side by side.")
+    agents: int | None = Field(None, ge=1, le=MOST_AGENTS, description="Passes that run at once.")
     workers: int = Field(1, ge=1, description="Search workers that may each run `agents`.")
     seed: int = Field(0, ge=0, lt=2**63)
     checkpoint: Text | None = Field(None, description="A trained model, to be used alone.")
@@ -37,6 +38,7 @@ class ProveRequest(Body):
     theorem: Theorem | None = Field(None, description="Instead of `source`.")
     only: list[int | Text] = Field([], max_length=1000)
     environment: Text | None = None
+    allow_axioms: AllowedAxioms = []
     budget: Budget = Budget()
     search: SearchOptions = SearchOptions()
     planner: Literal["auto", "always", "off"] = "auto"
@@ -72,6 +74,7 @@ class JobStatus(StrEnum):
 class HoleStatus(StrEnum):
     """searching -> found -> proved, conditional or not_proved; searching -> not_proved or refuted.
 
+    A found proof that the final check refuses leads back to searching, while there is time.
     `skipped` never changes. A finished job has no hole that is searching or found.
     """
 

@@ -14,6 +14,7 @@ KNOWN_TACTICS = (
     *("grind", "norm_cast", "obtain", "omega", "push_cast", "rcases", "rwa", "simp_all", "simpa"),
     *("solve_by_elim", *MATHLIB_TACTICS),
 )
+NATIVE_TACTICS = ("bv_decide",)  # listed only where the request allows their axioms
 
 
 class Statement(BaseModel):
@@ -112,4 +113,4 @@ class Premises(BaseModel):
 
     steps: list[PremiseStep] = []
     related: list[Premise] = []
-    complete: bool = True  # false while the worker is still indexing its imports
+    complete: bool = True  # false if asking again may give more

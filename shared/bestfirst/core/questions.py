@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bestfirst.core.outline import KNOWN_TACTICS, Outline, Premises
-from bestfirst.core.verifier import State, Verifier
+from bestfirst.core.outline import KNOWN_TACTICS, NATIVE_TACTICS, Outline, Premises
+from bestfirst.core.verifier import NATIVE, State, Verifier
 
 
 class Identity(BaseModel):
@@ -47,17 +47,21 @@ class Conjecture(BaseModel):
 
 
 class Counterexample(BaseModel):
+    """Values that make a statement false. Lean has accepted the proof of its negation."""
+
     values: str
-    refutation: str | None  # of the negation; None if Lean did not confirm the values
+    refutation: str
 
 
 async def outline(verifier: Verifier, state: State) -> Outline | None:
-    reply = await verifier.ask(state, "outline", {"tactics": KNOWN_TACTICS})
+    native = NATIVE_TACTICS if NATIVE in state.source.allow_axioms else ()
+    reply = await verifier.ask(state, "outline", {"tactics": (*KNOWN_TACTICS, *native)})
     return Outline.model_validate(reply) if reply else None
 
 
 async def premises(verifier: Verifier, state: State) -> Premises:
-    return Premises.model_validate(await verifier.ask(state, "premises", {}) or {})
+    reply = await verifier.ask(state, "premises", {})
+    return Premises.model_validate(reply) if reply else Premises(complete=False)
 
 
 async def identity(verifier: Verifier, state: State) -> Identity | None:

@@ -10,13 +10,18 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel
 
-from bestfirst.core.wire import Body, Diagnostic, Text, Theorem
+from bestfirst.core.wire import AllowedAxioms, Body, Diagnostic, Text, Theorem
 
 _CASE_LINE = re.compile(r"^case .*\n", re.MULTILINE)
+NATIVE = "native"  # in `allow_axioms`: those that `bv_decide` and `native_decide` make
+
+
+def how_to_allow(axiom: str) -> str:
+    return f'To accept that, add "{axiom}" to allow_axioms (--allow-axiom on the command line).'
 
 
 def as_searched(goal: str) -> str:
-    """The text by which the search knows a goal, and which a model is shown."""
+    """A goal's text as a model is shown it."""
     return _CASE_LINE.sub("", goal)
 
 
@@ -27,6 +32,7 @@ class Source:
     theorem: Theorem | None = None  # the text came from `Verifier.fetch`, and LeanDojo runs tactics
     owner: str = ""  # the API key's name: no Lean process serves two
     urgent: bool = False  # somebody waits at an editor
+    allow_axioms: tuple[str, ...] = ()
 
     @cached_property
     def digest(self) -> str:
@@ -63,6 +69,8 @@ class Step:
     tactic: str  # as it should be written down: `exact?` is replaced by what it found
     goals: Sequence[str] = ()
     error: str | None = None
+    keys: Sequence[str] = ()  # of the goals' structure; LeanDojo gives none
+    axiom: str | None = None  # the entry of `allow_axioms` that the step would have needed
 
 
 @dataclass(frozen=True)
@@ -80,8 +88,11 @@ class OpenHole(BaseModel):
     end_line: int
     end_column: int
     goals: dict[int, str]  # by `State.goal`; `cases x <;> sorry` has several
+    keys: dict[int, str] = {}  # as in `Step`
     selected: bool
     unsearchable: str | None  # why it is no proof to search for
+    unused: bool = False  # no declaration has this `sorry` in it
+    guessed_measure: bool = False  # the goal depends on the termination measure that Lean guessed
 
 
 class Opened(BaseModel):
@@ -116,13 +127,32 @@ class Extracted(BaseModel):
 
 class Verdict(BaseModel):
     rejected: str | None = None
+    final: bool = False  # any other proof would be rejected too
     axioms: list[str] = []
     rests_on: list[str] = []  # declarations with a `sorry`, which make the proof conditional
+    concealed: str | None = None  # advice, if one of them is an `admit` or its like
+    took: list[str] = []  # the section variables that the proof added to the statement
+
+    @property
+    def section_warning(self) -> str | None:
+        if not self.took:
+            return None
+        names = ", ".join(f"`{name}`" for name in self.took)
+        return f"The proof uses {names} from its section, which Lean adds to the statement."
+
+
+class Refutation(BaseModel):
+    """A counterexample to a declaration, whose proof has passed the final check."""
+
+    values: str
+    refutation: str
+    axioms: list[str]
 
 
 class Checked(BaseModel):
     text: str  # holds exactly the proofs that were not rejected
     verdicts: dict[int, Verdict]
+    error: Diagnostic | None = None  # the first that Lean still reports on the text
     warnings: list[str] = []
 
 
@@ -130,6 +160,7 @@ class VerifyRequest(Body):
     source: Text
     proof: Text | None = None
     environment: Text | None = None
+    allow_axioms: AllowedAxioms = []
 
 
 class Verification(BaseModel):
@@ -137,6 +168,7 @@ class Verification(BaseModel):
     reason: str | None = None
     axioms: list[str] = []
     diagnostics: list[Diagnostic] = []
+    warnings: list[str] = []
     lean: str
 
 
@@ -162,7 +194,7 @@ class Verifier(Protocol):
     async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
         """Fill holes, given by their index in `Opened.holes`, and judge the result."""
 
-    async def check_refutation(self, source: Source, hole: int, refutation: str) -> Verdict:
-        """Judge a proof of the negation of the declaration that holds the hole."""
+    async def refute(self, source: Source, hole: int, cases: int) -> Refutation | None:
+        """Test the declaration that holds the hole, with all that its proof may use."""
 
     async def verify(self, source: Source, proof: str | None) -> Verification: ...

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 
 def _storable(text: str) -> str:
@@ -18,6 +18,18 @@ def _storable(text: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(_storable)]
+
+
+def _not_sorry(name: str) -> str:
+    if name == "sorryAx":
+        raise ValueError("`sorry` cannot be allowed")
+    return name
+
+
+AllowedAxioms = Annotated[
+    list[Annotated[Text, AfterValidator(_not_sorry)]],
+    Field(max_length=100, description="Further axioms by name, or `native`."),
+]
 
 
 class Body(BaseModel):
@@ -44,6 +56,10 @@ class Diagnostic(BaseModel):
     column: int
     severity: Literal["error", "warning", "info"] = "error"
     message: str
+
+    @property
+    def summary(self) -> str:
+        return f"line {self.line}: {self.message.splitlines()[0] if self.message else 'error'}"
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:

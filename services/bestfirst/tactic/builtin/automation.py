@@ -17,6 +17,8 @@ def closers(view: View) -> Scored:
     if not any(variable.in_target for variable in view.variables):
         yield -0.05, "decide"
         yield -1.6, "decide +kernel"
+    if target.head == "Prod.Lex":
+        yield -0.01, "decreasing_tactic"
     if view.arithmetic:
         yield -0.08, "omega"
     if view.facts:
@@ -26,6 +28,8 @@ def closers(view: View) -> Scored:
         yield -2.0, "ac_rfl"
     if "BitVec" in target.carrier:
         yield -1.5, "bv_omega"
+    if "bv_decide" in view.outline.tactics and view.has_bit_vectors:
+        yield -1.6, "bv_decide"
     if view.facts:
         yield -3.0, "solve_by_elim"
 

@@ -10,6 +10,7 @@ from bestfirst.core.outline import KNOWN_TACTICS, Local, Outline
 # of the proof, lowered by what it costs to run.
 Scored = Iterator[tuple[float, str]]
 
+_BIT_VECTORS = {"BitVec", *(f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64))}
 _WORD = re.compile(r"[^\s()\[\]{}⟨⟩,:;.]+")
 
 
@@ -49,6 +50,11 @@ class View:
         statements = [self.target, *(local.type for local in self.outline.locals)]
         types = {name for found in statements for name in (found.head, found.carrier)}
         return bool(self.outline.numerals or types & {"Nat", "Int", "Fin"})
+
+    @cached_property
+    def has_bit_vectors(self) -> bool:
+        types = {self.target.carrier, *(variable.type.head for variable in self.variables)}
+        return not types.isdisjoint(_BIT_VECTORS)
 
     def matters(self, variable: Local) -> bool:
         if self._standalone and not variable.tied:

@@ -12,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
 from bestfirst.core.gate import owner_of
+from bestfirst.core.http import while_connected
 from bestfirst.core.suggestions import Suggestion, Suggestions, TacticRequest
 from bestfirst.core.verifier import Source
 from bestfirst.tactic.editors import dialects
@@ -69,8 +70,10 @@ def editor_routes(suggester: Suggester) -> APIRouter:
     async def answer(body: dialects.Dialect, request: Request) -> dict[str, Any]:
         wish, blank = body.wish(), _blank(request)
         if body.serial:
-            return body.reply(await series.next((wish, blank), lambda: written(wish, blank)))
-        return body.reply(await written(wish, blank))
+            work = series.next((wish, blank), lambda: written(wish, blank))
+        else:
+            work = written(wish, blank)
+        return body.reply(await while_connected(request, work))
 
     @router.post("/tactic", responses={200: {"model": Suggestions}})
     async def tactic(body: Annotated[dict[str, Any], Body()], request: Request) -> dict[str, Any]:
@@ -84,7 +87,7 @@ def editor_routes(suggester: Suggester) -> APIRouter:
         wish = Wish(clean_state(parsed.state), parsed.context, parsed.prefix, count=parsed.n)
         blank = _blank(request)
         blank = replace(blank, environment=parsed.environment or blank.environment)
-        return (await suggester.suggest(wish, blank)).model_dump()
+        return (await while_connected(request, suggester.suggest(wish, blank))).model_dump()
 
     def add(path: str, dialect: Any) -> None:
         async def handle(body: dialect, request: Request) -> dict[str, Any]:

@@ -2,20 +2,28 @@
 
 import re
 import textwrap
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import BaseModel
 
 from bestfirst.core.errors import BadRequestError
 from bestfirst.core.settings import Settings
 from bestfirst.core.verifier import Checked, Fetched, Opened, OpenHole, Verdict
-from bestfirst.verifier.check import Judgement
+from bestfirst.verifier.judgement import SORRY, Axiom, AxiomKind, Judgement
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
+from bestfirst.verifier.process import retrying
 
 _PLAIN = (
     "This Lean is too old for the final check. The proof was compiled in a fresh process and its "
     "axioms were audited, but it was not replayed through the kernel apart from the file's code."
 )
+# Plain Lean gives only names. The repository is one that the operator trusts.
+_KINDS: dict[str, AxiomKind] = {
+    **dict.fromkeys(("propext", "Classical.choice", "Quot.sound"), "standard"),
+    **dict.fromkeys(("Lean.ofReduceBool", "Lean.ofReduceNat", "Lean.trustCompiler"), "native"),
+}
 _AUDIT = re.compile(r"'.*' (?:does not depend on any axioms|depends on axioms: \[(.*)\])\s*", re.S)
 
 
@@ -58,12 +66,16 @@ class DojoTheorem:
         version = environment.toolchain.version
         return Opened(lean=version, fingerprint=environment.fingerprint, holes=[hole])
 
-    async def check_plainly(self, proof: str) -> Checked:
+    async def check_plainly(self, proof: str, allowed: Collection[str]) -> Checked:
         place = await self._place()
         text = place.with_proof("\n" + textwrap.indent(proof, "  "))
         request = {"op": "compile", "text": f"{text}\n#print axioms _root_.{self._name}\n"}
-        async with self.pool.fresh(self.imports) as process:
-            reply = await process.call(request, self.settings.check_seconds)
+
+        async def compile_text() -> Any:
+            async with self.pool.fresh(self.imports) as process:
+                return await process.call(request, self.settings.check_seconds)
+
+        reply = await retrying(compile_text)
         errors = [found["data"] for found in reply["messages"] if found["severity"] == "error"]
         last = text.count("\n") + 2
         audits = [
@@ -72,9 +84,10 @@ class DojoTheorem:
         if reply["code"] or len(audits) != 1 or not audits[0]:
             verdict = Verdict(rejected=errors[0] if errors else "its axioms cannot be audited")
         else:
-            axioms = re.findall(r"[^\s,]+", audits[0][1] or "")
-            sorries = ["this or an earlier proof"] if "sorryAx" in axioms else []
-            verdict = Judgement(name=self._name, axioms=axioms, sorries=sorries).verdict
+            names = re.findall(r"[^\s,]+", audits[0][1] or "")
+            sorries = ["this or an earlier proof"] if SORRY in names else []
+            axioms = [Axiom(name=name, kind=_KINDS.get(name, "other")) for name in names]
+            verdict = Judgement(command=0, axioms=axioms, sorries=sorries).verdict(allowed)
         text = place.with_proof(" sorry") if verdict.rejected else text
         return Checked(text=text, verdicts={0: verdict}, warnings=[_PLAIN])
 
@@ -84,9 +97,11 @@ class DojoTheorem:
         return self.imports.theorem.full_name
 
     async def _place(self) -> _Place:
-        try:
+        async def describe() -> Any:
             async with self.pool.lease(self.imports) as worker:
-                reply = await worker.process.call({"op": "describe"}, self.settings.load_seconds)
+                return await worker.process.call({"op": "describe"}, self.settings.load_seconds)
+
+        try:
+            return _Place.model_validate(await retrying(describe))
         except ImportFailedError as error:
             raise BadRequestError(str(error)) from None
-        return _Place.model_validate(reply)

@@ -25,28 +25,35 @@ def readHeader (text : String) : IO Json := do
 
 /-- `foo._proof_1` is `foo` to a user. -/
 def userName (name : Name) : String :=
-  let parts := (privateToUserName name).components.takeWhile fun part =>
+  let parts := (privateToUserName name).eraseMacroScopes.components.takeWhile fun part =>
     isExample part || !part.isInternalDetail
-  if isExample name then "example" else (parts.foldl (· ++ ·) Name.anonymous).toString
+  if parts.any isExample then "example" else (parts.foldl (· ++ ·) Name.anonymous).toString
 
-def judge (imported : Environment) (memo : Memo) (submitted finished : Json) : IO Json := do
-  let after ← replay imported finished
-  let before ← if submitted.isNull then pure after else replay imported submitted
-  let own ← IO.mkRef {}
-  toJson <$> before.targets.mapM fun target => do
+def describeAxiom (replayed : Replayed) (name : Name) : Json :=
+  let kind := if replayed.exported.writtenAxioms.contains name then .other else axiomKind replayed.env name
+  json% { name: $((privateToUserName name).toString), kind: $kind, own: $(isLocal replayed.env name) }
+
+/-- A judgement on each command of one exported environment. With nothing `submitted`, it is a whole file's. -/
+def judge (imported : Environment) (memo : Memo) (submitted finished : Json) : IO (Array Json) := do
+  let after ← replay imported finished (check := true)
+  let before? ← if submitted.isNull then pure none else some <$> replay imported submitted (check := false)
+  let (own, confirmed) := (← IO.mkRef {}, ← IO.mkRef {})
+  after.exported.commands.mapIdxM fun position command => do
     try
-      unless isLocal after.env target do
-        let cause := after.rejected.find? target |>.getD "it is unsafe, or was not declared"
-        let first := after.rejected.toList.find? fun (_, error) => !error.contains "unknown constant"
-        throw <| .userError s!"the kernel rejects `{userName target}`: {
-          if cause.contains "unknown constant" then (first.map (·.2)).getD cause else cause}"
-      let gained ← if submitted.isNull then pure false else compare before.env after.env target
-      let found ← grounds after.env memo own target
-      return json% { name: $(target.toString), gained_instance: $gained,
-                     axioms: $(found.axioms.toArray.map toString),
+      let found ← after.groundsOf memo own command before?.isNone
+      let mut (took, earlier) := ([], [])
+      if let some before := before? then
+        let some original := before.exported.commands[position]?.filter (·.index == command.index)
+          | throw <| .userError "the proof declares something"
+        took ← compare before.env after.env before.exported.latitude original command confirmed
+        if found.axioms.any fun name => name != ``sorryAx && axiomKind after.env name != .standard then
+          earlier := (← before.groundsOf memo (← IO.mkRef {}) original false).axioms.toList
+      return json% { command: $(command.index), constants: $(command.constants.length), took: $took,
+                     axioms: $(found.axioms.toArray.map (describeAxiom after)),
+                     submitted_axioms: $(earlier.map (privateToUserName · |>.toString)),
                      sorries: $((found.sorries.toList.map userName).eraseDups) }
     catch error =>
-      return json% { name: $(target.toString), error: $(toString error) }
+      return json% { command: $(command.index), error: $(toString error) }
 
 def main (arguments : List String) : IO UInt32 := do
   let imported ← IO.mkRef none
@@ -58,5 +65,5 @@ def main (arguments : List String) : IO UInt32 := do
       imported.set (some (← importForKernel (← request.get String "header")))
       return .null
     | "judge", some env =>
-      judge env memo (request.body.getObjValD "submitted") (request.body.getObjValD "finished")
+      toJson <$> judge env memo (request.body.getObjValD "submitted") (request.body.getObjValD "finished")
     | _, _ => throw <| .userError s!"unexpected request `{op}`"

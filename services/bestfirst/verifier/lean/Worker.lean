@@ -1,11 +1,12 @@
 import Bestfirst.Conjecture
+import Bestfirst.Describe
 import Bestfirst.Extract
 import Bestfirst.Identity
-import Bestfirst.Judge
 import Bestfirst.Plan
 import Bestfirst.Premises
 import Bestfirst.Refute
 import Bestfirst.Serve
+import Bestfirst.Targets
 
 /-!
 The worker. It imports one header, elaborates files, and runs tactics.
@@ -32,33 +33,8 @@ def load (request : Request) : IO Worker := do
   return { imported, commands := ← Recent.new 2000, documents := ← Recent.new 16
            states := ← Recent.new (← request.get Nat "states"), premises := ← Premises.Index.new }
 
-/-- Whether the statement of `name` rests on a declaration that Lean rejected. -/
-partial def restsOnError (env : Environment) (broken : NameSet) (name : Name) : StateM NameSet Bool := do
-  if (← get).contains name || !isOwn env name then return false
-  modify (·.insert name)
-  let some info := env.find? name | return false
-  let used := (info.type :: info.value?.toList).flatMap (·.getUsedConstants.toList)
-  return broken.contains name || (← used.anyM (restsOnError env broken))
-
-def describe (document : Document) : Json :=
-  let failed (command : Elaborated) := command.diagnostics.any (·.severity == "error")
-  let broken := NameSet.ofArray <| (document.commands.filter failed).flatMap (·.declared.map (·.name))
-  let commands := document.commands.map fun command =>
-    let holes := command.holes.map fun hole => json% {
-      name: $(hole.name.toString), line: $(hole.start.line), column: $(hole.start.column),
-      end_line: $(hole.stop.line), end_column: $(hole.stop.column), slot: $(hole.slot),
-      anchor: $(hole.anchor), goals: $(hole.states.map (·.2)), is_proof: $(hole.isProof),
-      unstated: $(hole.unstated.map toString),
-      display_name: $(if hole.name.isAnonymous || isExample hole.name then "example"
-                      else (privateToUserName hole.name).toString) }
-    let rests := !broken.isEmpty && !command.holes.isEmpty && command.declared.any fun declared =>
-      (restsOnError declared.env (broken.erase declared.name) declared.name).run' {}
-    json% { first_line: $(command.firstLine), last_line: $(command.stop.line), holes: $holes,
-            names: $(command.declared.map (privateToUserName ·.name |>.toString)),
-            diagnostics: $(command.diagnostics), auto_bound: $(command.autoBound.map toString),
-            rests_on_error: $rests, last_column: $(command.stop.column),
-            example_at: $(command.exampleAt.map fun place => (place.line, place.column)) }
-  json% { commands: $commands, completion: $(document.completion) }
+def limitsOf (request : Request) : IO Limits :=
+  return { heartbeats := ← request.get Nat "heartbeats", axioms := ← request.get _ "axioms", cancel := request.cancel }
 
 def Worker.document (worker : Worker) (request : Request) : IO Document := do
   let some document ← worker.documents.find? (hash (← request.get String "file"))
@@ -98,7 +74,7 @@ def withEquations (root : ProofState) : MetaM ProofState := do
 def Worker.state (worker : Worker) (request : Request) : IO (UInt64 × ProofState) := do
   let some (rootKey, root) := (← worker.document request).roots[← request.get Nat "goal"]?
     | throw <| .userError "unknown goal"
-  let limits : Limits := { heartbeats := 0, cancel := request.cancel }
+  let limits : Limits := { ← limitsOf request with heartbeats := 0 }
   let path := (← request.get (Array (String × Option Nat)) "path").toList.reverse
   let keyOf (path : List (String × Option Nat)) :=
     path.foldr (fun (tactic, part) parent => childKey parent tactic part) rootKey
@@ -123,46 +99,32 @@ def Worker.state (worker : Worker) (request : Request) : IO (UInt64 × ProofStat
 def Worker.run (worker : Worker) (request : Request) : IO Unit := do
   let (key, state) ← worker.state request
   request.emit "started"
-  let limits : Limits := { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
+  let limits ← limitsOf request
   let split ← request.get Bool "split"
   let explain ← request.get Bool "errors"
   for tactic in ← request.get (Array String) "tactics" do
     let result ← match ← step state limits tactic with
       | .error error => pure (.error error)
       | .ok (next, written) => next.run limits do
-        return (written, ← (← worker.keep key written next split).mapM (printGoals ·.goals))
+        let parts ← worker.keep key written next split
+        return (written, ← parts.mapM (printGoals ·.goals), ← parts.mapM (goalsKey ·.goals))
     if ← request.cancel.isSet then
       return
     match result with
-    | .ok (written, goals) =>
+    | .ok (written, goals, keys) =>
       request.emit <| json% { outcome: $(if goals.isEmpty then "closed" else "open"), goals: $goals,
-                              tactic: $written }
+                              keys: $(keys.map toString), tactic: $written }
       if goals.isEmpty && (← request.get Bool "until_closed") then
         return
     | .error error =>
       let outcome := if error.toMessageData.hasTag (· == `runtime.maxHeartbeats) then "timeout" else "error"
       let text ← if explain then some <$> error.toMessageData.toString else pure none
-      request.emit <| json% { outcome: $outcome, error: $text }
-
-/-- One export for the named declarations of the chosen commands, and one for each `example`.
-With no choice of commands, everything that the file declares is a target. -/
-def exportTargets (document : Document) (chosen : Option (Array Nat)) : IO Json := do
-  let env := document.env.toKernelEnv
-  let indices := chosen.getD (Array.range document.commands.size)
-  let declared := indices.flatMap fun index =>
-    (document.commands[index]?.map (·.declared)).getD #[] |>.map (index, ·)
-  let (examples, named) := declared.partition (isExample ·.2.name)
-  let everything := env.constants.foldStage2 (s := #[]) fun names name info =>
-    if info.isUnsafe || info.isPartial || info.isAxiom then names else names.push name
-  let targets := if chosen.isSome then named.map (·.2.name) else everything
-  let examples ← examples.mapM fun (index, declared) =>
-    return (toString index, ← Export.write declared.env.toKernelEnv #[declared.name])
-  return Json.mkObj (("named", ← Export.write env targets) :: examples.toList)
+      request.emit <| json% { outcome: $outcome, error: $text, «axiom»: $((refusedAxiom? error).map toString) }
 
 /-- Answer one of `core/questions.py` about the first goal of a state. -/
 def Worker.ask (worker : Worker) (op : String) (request : Request) : IO Json := do
   let (_, state) ← worker.state request
-  let limits : Limits := { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
+  let limits ← limitsOf request
   let goal := state.goals.head!
   state.runIO limits do
     match op with
@@ -190,7 +152,7 @@ def Worker.answer (worker : Worker) (op : String) (request : Request) : IO Json 
   | "extract" =>
     let limits : Limits := { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
     extract worker.imported (← request.get String "text") limits request.cancel
-  | "export" => exportTargets (← worker.document request) (← request.get _ "commands")
+  | "export" => exportCommands (← worker.document request) (← request.get _ "commands")
   | _ => worker.ask op request
 
 def main (arguments : List String) : IO UInt32 := do

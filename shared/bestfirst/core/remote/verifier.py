@@ -19,11 +19,11 @@ from bestfirst.core.verifier import (
     Extracted,
     Fetched,
     Opened,
+    Refutation,
     RunOptions,
     Source,
     State,
     Step,
-    Verdict,
     Verification,
     Verifier,
 )
@@ -32,9 +32,9 @@ from bestfirst.core.wire import Theorem
 log = logging.getLogger(__name__)
 
 Operation = Literal[
-    "warm_up", "fetch", "open", "extract", "run", "ask", "check", "check_refutation", "verify"
+    "warm_up", "fetch", "open", "extract", "run", "ask", "check", "refute", "verify"
 ]
-CHECKS = ("check", "check_refutation", "verify")
+CHECKS = ("check", "refute", "verify")
 _STEPS = TypeAdapter(list[Step])
 _THEOREMS = TypeAdapter(list[Extracted])
 _SHORT_CHARS = 4000  # a longer text is sent once, and then named by its digest
@@ -54,6 +54,7 @@ class _Call(BaseModel):
     arguments: dict[str, Any] = {}
     proofs: dict[int, str] = {}
     hole: int = 0
+    cases: int = 0
     proof: str | None = None
 
     async def on(self, verifier: Verifier, operation: Operation) -> object:
@@ -75,14 +76,14 @@ class _Call(BaseModel):
                 return await verifier.ask(state, self.question, self.arguments)
             case "check":
                 return await verifier.check(source, self.proofs)
-            case "check_refutation":
-                return await verifier.check_refutation(source, self.hole, self.proof or "")
+            case "refute":
+                return await verifier.refute(source, self.hole, self.cases)
             case "verify":
                 return await verifier.verify(source, self.proof)
 
 
 def verifier_routes(
-    lend: Callable[[Operation], AbstractAsyncContextManager[Verifier]],
+    lend: Callable[[Operation, str], AbstractAsyncContextManager[Verifier]],
 ) -> APIRouter:
     router = APIRouter(prefix="/internal", include_in_schema=False)
     known: dict[tuple[str, Source], Source] = {}
@@ -105,7 +106,7 @@ def verifier_routes(
     @router.post("/{operation}")
     async def perform(operation: Operation, call: _Call, request: Request) -> Response:
         call.source, start = whole(call), time.monotonic()
-        async with lend(operation) as verifier:
+        async with lend(operation, call.source.owner) as verifier:
             reply = await answer(request, call.on(verifier, operation))
         level = logging.INFO if operation in ("open", *CHECKS) else logging.DEBUG
         log.log(level, "%s took %.3f s", operation, time.monotonic() - start)
@@ -149,9 +150,9 @@ class RemoteVerifier:
     async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
         return Checked.model_validate_json(await self._call("check", source, proofs=proofs))
 
-    async def check_refutation(self, source: Source, hole: int, refutation: str) -> Verdict:
-        reply = await self._call("check_refutation", source, hole=hole, proof=refutation)
-        return Verdict.model_validate_json(reply)
+    async def refute(self, source: Source, hole: int, cases: int) -> Refutation | None:
+        reply = from_json(await self._call("refute", source, hole=hole, cases=cases))
+        return Refutation.model_validate(reply) if reply else None
 
     async def verify(self, source: Source, proof: str | None) -> Verification:
         return Verification.model_validate_json(await self._call("verify", source, proof=proof))

@@ -1,20 +1,33 @@
 """The runners' side of the job rows: claim, lease, attempt and cancellation are columns."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
 from bestfirst.core import metrics
+from bestfirst.core.errors import OutageError
 from bestfirst.core.jobs import JobStatus, ProveRequest, Report, Tree
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database, Lock
 from bestfirst.core.store.events import Event, announce, append, end, report_columns
-from bestfirst.core.store.findings import Findings, read_proofs, write_findings
+from bestfirst.core.store.findings import (
+    Findings,
+    delete_trace,
+    read_proofs,
+    trace_batches,
+    write_batch,
+    write_proofs,
+)
 from bestfirst.core.store.schema import jobs, snapshots
 from bestfirst.core.store.signals import Signals
+
+_BATCHES_AT_ONCE = 2  # so that a small job's states, steps and result are one transaction
 
 
 class LeaseLostError(Exception):
@@ -104,17 +117,40 @@ class Claims:
         news: Sequence[Event] = (),
         findings: Findings | None = None,
     ) -> None:
-        """Result, proofs and traces, in one transaction."""
+        """Result and proofs go in one transaction, after the trace.
 
-        def write(connection: sa.Connection) -> None:
-            _update_own(connection, claim, lease_until=None)
+        A long trace takes several. Each renews the lease, and lets other jobs renew theirs.
+        """
+        tree = findings.tree if findings else Tree(nodes=[])
+        batches = await asyncio.to_thread(trace_batches, claim.id, tree)
+        lease = self._database.now + self._settings.lease_seconds
+
+        def write(connection: sa.Connection, start: int) -> None:
+            _update_own(connection, claim, lease_until=lease)
+            if start == 0:  # an earlier attempt may have left a part of its own
+                delete_trace(connection, claim.id)
+            for batch in batches[start : start + _BATCHES_AT_ONCE]:
+                write_batch(connection, batch)
+            if start + _BATCHES_AT_ONCE < len(batches):
+                _update_own(connection, claim, lease_until=lease)
+                return
             append(connection, claim.id, news)
             end(connection, self._database.now, claim.id, status, report)
             if findings:
-                write_findings(connection, claim.id, findings)
+                write_proofs(connection, findings)
 
-        await self._database.write(write)
+        for start in range(0, len(batches) or 1, _BATCHES_AT_ONCE):
+            await self._database.write(partial(write, start=start))
         self.signals.send(claim.id)
+
+    async def hold(self, claim: Claim) -> None:
+        """Extend the lease until cancelled, or until the job is no longer this runner's."""
+        lease = self._database.now + self._settings.lease_seconds
+        with suppress(LeaseLostError):
+            while True:
+                await asyncio.sleep(self._settings.lease_seconds / 4)
+                with suppress(OutageError):
+                    await self._database.write(lambda c: _update_own(c, claim, lease_until=lease))
 
     def _due(self, connection: sa.Connection, most: int) -> list[str]:
         """Lapsed jobs first. Then normal before low, the owner with fewest running, and turn."""

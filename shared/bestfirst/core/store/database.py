@@ -1,7 +1,9 @@
 """The connection: migrations, the database's clock, and transactions off the event loop."""
 
 import asyncio
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,6 +40,8 @@ def migrations_folder() -> Path:
 class Database:
     def __init__(self, settings: Settings) -> None:
         self.now: sa.ColumnElement[float]
+        # SQLite's writers poll for their turn, so one that is always busy would starve the others.
+        self._writer = nullcontext() if settings.database_url else threading.Lock()
         if settings.database_url:
             self.engine = _postgres(settings.database_url.get_secret_value())
             self.now = sa.cast(sa.extract("epoch", sa.func.statement_timestamp()), sa.Double)
@@ -48,11 +52,11 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def migrate(self) -> None:
+    def migrate(self, revision: str = "head") -> None:
         def upgrade(connection: sa.Connection) -> None:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
-            command.upgrade(config, "head")
+            command.upgrade(config, revision)
 
         try:
             self.transact(upgrade, write=True, lock=Lock.MIGRATE)
@@ -72,7 +76,7 @@ class Database:
         self, work: Callable[[sa.Connection], T], *, write: bool, lock: Lock | None = None
     ) -> T:
         try:
-            with self.engine.begin() as connection:
+            with self._writer if write else nullcontext(), self.engine.begin() as connection:
                 if connection.dialect.name == "sqlite":
                     # Under WAL, a transaction that reads first can fail when it comes to write.
                     connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")

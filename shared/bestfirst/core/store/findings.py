@@ -9,6 +9,9 @@ from sqlalchemy.dialects import postgresql, sqlite
 from bestfirst.core.jobs import Tree, TreeNode, TriedTactic
 from bestfirst.core.store.schema import proofs, states, steps
 
+Batch = tuple[sa.Table, list[dict[str, Any]]]
+_BATCH_ROWS = 2000
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -17,23 +20,38 @@ class Findings:
     tree: Tree
 
 
-def write_findings(connection: sa.Connection, job_id: str, findings: Findings) -> None:
-    key, nodes = findings.source_key, findings.tree.nodes
+def trace_batches(job_id: str, tree: Tree) -> list[Batch]:
+    """A tree's rows, in portions that each take a moment to write."""
     rows: dict[sa.Table, list[dict[str, Any]]] = {
-        proofs: [
-            {"source_key": key, "hole": hole, "proof": proof}
-            for hole, proof in findings.proofs.items()
-        ],
-        states: [{"job_id": job_id, **node.model_dump(exclude={"tried"})} for node in nodes],
+        states: [{"job_id": job_id, **node.model_dump(exclude={"tried"})} for node in tree.nodes],
         steps: [
             {"job_id": job_id, "state": node.id, "number": number, **tried.model_dump()}
-            for node in nodes
+            for node in tree.nodes
             for number, tried in enumerate(node.tried)
         ],
     }
-    for table, values in rows.items():
-        if values:
-            connection.execute(_insert(connection, table), [_storable(row) for row in values])
+    return [
+        (table, values[start : start + _BATCH_ROWS])
+        for table, values in rows.items()
+        for start in range(0, len(values), _BATCH_ROWS)
+    ]
+
+
+def delete_trace(connection: sa.Connection, job_id: str) -> None:
+    for table in (steps, states):
+        connection.execute(table.delete().where(table.c.job_id == job_id))
+
+
+def write_proofs(connection: sa.Connection, findings: Findings) -> None:
+    key = findings.source_key
+    rows = [{"source_key": key, "hole": at, "proof": text} for at, text in findings.proofs.items()]
+    if rows:
+        write_batch(connection, (proofs, rows))
+
+
+def write_batch(connection: sa.Connection, batch: Batch) -> None:
+    table, rows = batch
+    connection.execute(_insert(connection, table), [_storable(row) for row in rows])
 
 
 def _insert(connection: sa.Connection, table: sa.Table) -> sa.Insert:

@@ -34,5 +34,6 @@ async def proof_of(database: Database, job_id: str) -> Proof:
 
 async def proofs_by(database: Database, owners: Sequence[str]) -> list[Proof]:
     proved = sa.exists().where(steps.c.job_id == jobs.c.id, steps.c.in_proof)
-    query = sa.select(jobs.c.id).where(jobs.c.owner.in_(owners), proved).order_by(jobs.c.number)
+    query = sa.select(jobs.c.id).where(jobs.c.owner.in_(owners), proved)
+    query = query.where(jobs.c.finished_at.is_not(None)).order_by(jobs.c.number)
     return [await proof_of(database, job_id) for (job_id,) in await database.rows(query)]

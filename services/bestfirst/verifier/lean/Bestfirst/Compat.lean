@@ -38,8 +38,30 @@ def importForKernel (header : String) : IO Environment := do
   let (stx, _, _) ← parseHeader header
   importModules stx.imports {} (leakEnv := true)
 
-def kernelAdd (env : Environment) (decl : Declaration) : IO Environment :=
-  match env.addDeclCore 0 0 decl none with
+private partial def addedEntries (old new : PersistentHashMap.Node Name ConstantInfo) : Array ConstantInfo :=
+  let all (node : PersistentHashMap.Node Name ConstantInfo) :=
+    PersistentHashMap.foldlMAux (m := Id) (fun found _ info => found.push info) node #[]
+  if unsafe ptrEq old new then #[] else
+    match old, new with
+    | .entries olds, .entries news => (olds.zip news).flatMap fun
+      | (.ref old, .ref new) => addedEntries old new
+      | (_, .ref new) => all new
+      | (_, .entry _ info) => #[info]
+      | (_, .null) => #[]
+    | _, _ => all new
+
+/-- The constants that `after` has and `before` lacks. The parts that the two maps share are skipped,
+so the cost does not grow with the file. It waits for the kernel to finish with both. -/
+def constantsSince (before after : Environment) : Array ConstantInfo :=
+  let old := before.toKernelEnv.constants.map₂
+  (addedEntries old.root after.toKernelEnv.constants.map₂.root).filter (!old.contains ·.name)
+
+def axiomsOf (env : Environment) (name : Name) : Array Name :=
+  let _ : MonadEnv (StateM Environment) := { getEnv := get, modifyEnv := modify }
+  ((collectAxioms name : StateM Environment _).run' env).run
+
+def kernelAdd (env : Environment) (decl : Declaration) (check := true) : IO Environment :=
+  match env.addDeclCore 0 0 decl none check with
   | .ok env => pure env
   | .error error => do throw <| .userError (← (error.toMessageData {}).toString)
 
@@ -58,15 +80,29 @@ def elaborate (input : Parser.InputContext) (start : Pos) (stx : Syntax) (state 
   return ({ state with messages := {}, infoState := {}, traceState := {}, snapshotTasks := #[] },
     state.messages.toArray ++ later, state.infoState.substituteLazy.get.trees.toArray)
 
-/-- The environment in which a `sorry` was elaborated. The info tree's own is a later one, where the
-declaration that holds the `sorry` already exists and would prove itself. -/
+/-- What the info tree does not say about a `sorry`. -/
 structure SorryMark where
+  /-- The environment in which it was elaborated. The tree's own is a later one, where the
+  declaration that holds the `sorry` already exists and would prove itself. -/
   env : Environment
+  /-- The implicit binders of its type, which Lean has introduced before it. -/
+  implicit : Array FVarId
   deriving TypeName
+
+/-- Lean takes a new macro scope for each such binder, and elaborates the term in the last of them. -/
+private def implicitLambdas : TermElabM (Array FVarId) := do
+  let mut scope ← getCurrMacroScope
+  let mut found := []
+  for decl in ((← getLCtx).decls.toList.filterMap id).reverse do
+    let view := extractMacroScopes decl.userName
+    if decl.binderInfo.isExplicit || view.scopes.getLast? != scope then break
+    found := decl.fvarId :: found
+    scope := scope - 1
+  return found.toArray
 
 builtin_initialize
   Term.termElabAttribute.addBuiltin ``Parser.Term.sorry ``Term.elabSorry fun stx type? => do
-    pushInfoLeaf (.ofCustomInfo { stx, value := .mk (SorryMark.mk (← getEnv)) })
+    pushInfoLeaf (.ofCustomInfo { stx, value := .mk (SorryMark.mk (← getEnv) (← implicitLambdas)) })
     Term.elabSorry stx type?
 
 def parseCommand (input : Parser.InputContext) (state : Command.State)

@@ -1,4 +1,4 @@
-import Bestfirst.Holes
+import Bestfirst.Measure
 import Bestfirst.Recent
 
 /-! Elaborates a source file, command by command, reusing the commands that an earlier file began with. -/
@@ -22,15 +22,26 @@ def Diagnostic.ofMessage (message : Message) : IO Diagnostic :=
 structure Elaborated where
   /-- A hash of the file up to the end of this command. -/
   key : UInt64
+  before : Environment
   after : Command.State
   firstLine : Nat
   stop : Position
-  /-- Where the keyword of an `example` stands. -/
-  exampleAt : Option Position
   diagnostics : Array Diagnostic
-  declared : Array Declared
+  groups : Array Group
   autoBound : Array Name
   holes : Array Hole
+  /-- Lean warned that it uses `sorry`. -/
+  warnsOfSorry : Bool
+  /-- The text of each `sorry` in what it declares, be that a hole, an `admit` or a macro. -/
+  sorries : Array (Position × String)
+  /-- It failed because it evaluates a definition that has a `sorry`, so filling that may mend it. -/
+  waitsForHoles : Bool
+
+def Elaborated.declared (command : Elaborated) : Array Declared :=
+  command.groups.flatMap (·.declared)
+
+def Elaborated.failed (command : Elaborated) : Bool :=
+  command.diagnostics.any (·.severity == "error")
 
 /-- The text that gives a last statement the proof it lacks, and where it goes. -/
 structure Completion where
@@ -64,32 +75,49 @@ private def complete? (text : String) (state : Command.State) (parser : Parser.M
     return (lastTokenEnd stx text.rawEndPos, ending)
 
 /-- Is shown each command that elaborates without an error. -/
-abbrev Observer := FileMap → Syntax → Array InfoTree → IO Unit
+abbrev Observer := FileMap → Syntax → Array InfoTree → Array Group → IO Unit
+
+private def withOptionsOf (state : Command.State) (change : Options → Options) : Command.State :=
+  { state with scopes := state.scopes.map fun scope => { scope with opts := change scope.opts } }
+
+/-- Where Lean guesses a termination measure, first let tests guide it. If no measure passes them, it is on its own. -/
+private def elaborateWithHoles (input : Parser.InputContext) (start : Pos) (stx : Syntax) (state : Command.State)
+    (holes : Array Hole) (cancel : IO.CancelToken) : IO (Command.State × Array Message × Array InfoTree) := do
+  if holes.any (·.role == .guessedMeasure) then
+    let (after, messages, trees) ← elaborate input start stx (withOptionsOf state (screenMeasures holes)) cancel
+    unless messages.any (·.severity == .error) do
+      return (withOptionsOf after (screenMeasures #[]), messages, trees)
+  elaborate input start stx state cancel
 
 private def runCommand (input : Parser.InputContext) (start : Pos) (stx : Syntax) (errors : MessageLog)
     (state : Command.State) (key : UInt64) (cancel : IO.CancelToken) (observe : Observer) :
     IO Elaborated := do
-  let (after, messages, trees) ← elaborate input start stx state cancel
+  let map := input.fileMap
+  let holes := locateHoles map stx
+  let (after, messages, trees) ← elaborateWithHoles input start stx state holes cancel
   if ← cancel.isSet then
     throw <| .userError "interrupted"
-  let first := input.fileMap.toPosition (stx.getPos?.getD start)
-  let messages := (errors.toArray ++ messages).filter fun message =>
-    !message.isSilent && !message.data.hasTag (· == `hasSorry)
-  let mut diagnostics ← messages.mapM Diagnostic.ofMessage
+  let first := map.toPosition (stx.getPos?.getD start)
+  let (warnings, messages) := (errors.toArray ++ messages).partition (·.data.hasTag (· == `hasSorry))
+  let mut diagnostics ← (messages.filter (!·.isSilent)).mapM Diagnostic.ofMessage
   if stx.isOfKind ``Parser.Command.exit then
     diagnostics := #[{ first with severity := "error", message := "Lean reads nothing after `#exit`" }]
-  unless diagnostics.any (·.severity == "error") do
-    observe input.fileMap stx trees
-  let declared := declaredIn trees
-  return { key, after, diagnostics, declared, firstLine := first.line
-           stop := input.fileMap.toPosition (stx.getTailPos?.getD start)
-           exampleAt := ((stx.find? (·.isOfKind ``Parser.Command.example)).bind (·.getPos?)).map input.fileMap.toPosition
-           autoBound := autoBoundIn trees
-           holes := ← findHoles input.fileMap stx trees state.scopes.head! declared }
+  let failures := diagnostics.filter (·.severity == "error")
+  let groups := groupsOf trees after.env (isSorry ·.stx)
+  if failures.isEmpty then
+    observe map stx trees groups
+  let sorries ← if holes.isEmpty && warnings.isEmpty then pure #[] else sorryRanges (groups.flatMap (·.constants state.env))
+  let evaluates := (stx.find? (·.isOfKind ``Parser.Command.declaration)).isNone || failures.all (·.message.contains "sorry")
+  return { key, after, diagnostics, before := state.env, firstLine := first.line
+           stop := map.toPosition (stx.getTailPos?.getD start)
+           groups := groups.map ({ · with visits := #[] }), autoBound := autoBoundIn trees
+           holes := ← withGoals map stx groups holes, warnsOfSorry := !warnings.isEmpty
+           sorries := sorries.map fun range => (range.pos, slice map.source (map.ofPosition range.pos) (map.ofPosition range.endPos))
+           waitsForHoles := !failures.isEmpty && !errors.hasErrors && holes.isEmpty && evaluates && mentionsSorry trees state.env }
 
 /-- `async` elaborates new commands as the `lean` program does; the search needs it off. -/
 def Document.elaborate (imported : Command.State) (known : Recent Elaborated) (text : String)
-    (async : Bool) (cancel : IO.CancelToken) (observe : Observer := fun _ _ _ => pure ()) :
+    (async : Bool) (cancel : IO.CancelToken) (observe : Observer := fun _ _ _ _ => pure ()) :
     IO Document := do
   let mut text := text.crlfToLf
   let mut input := Parser.mkInputContext text "<input>" (normalizeLineEndings := false)
@@ -112,8 +140,7 @@ def Document.elaborate (imported : Command.State) (known : Recent Elaborated) (t
     let command ← match ← if errors.hasErrors then pure none else known.find? key with
       | some command => pure command
       | none =>
-        let scopes := state.scopes.map fun scope => { scope with opts := Elab.async.set scope.opts async }
-        runCommand input parser.pos stx errors { state with scopes } key cancel observe
+        runCommand input parser.pos stx errors (withOptionsOf state (Elab.async.set · async)) key cancel observe
     unless errors.hasErrors do
       known.insert key command
     commands := commands.push command
@@ -126,7 +153,7 @@ def Document.elaborate (imported : Command.State) (known : Recent Elaborated) (t
 /-- The goals of all holes, in order, each with a key that an edit further down leaves alone. -/
 def Document.roots (document : Document) : Array (UInt64 × ProofState) :=
   document.commands.flatMap fun command =>
-    (command.holes.flatMap (·.states)).mapIdx fun index (state, _) =>
-      (mixHash command.key (hash index), state)
+    (command.holes.flatMap (·.goals)).mapIdx fun index goal =>
+      (mixHash command.key (hash index), goal.state)
 
 end Bestfirst

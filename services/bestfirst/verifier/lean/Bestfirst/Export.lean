@@ -11,6 +11,34 @@ open Lean
 
 namespace Bestfirst.Export
 
+/-- What one command declares. -/
+structure Command where
+  index : Nat
+  /-- The names that stand in its text. -/
+  written : List Name
+  /-- All its constants, with those that Lean generated. -/
+  constants : List Name
+
+/-- The binders that a proof may add to a declaration. -/
+inductive Latitude where
+  /-- A `where` or `let rec` helper takes what it uses of the outer declaration. -/
+  | helper
+  /-- Those of `∀ …, True`: the variables of its section. -/
+  | «section» (variables : Expr)
+
+/-- The declarations of one environment. -/
+structure Group where
+  /-- In the order that the kernel needs. -/
+  declarations : Array (Name × Declaration)
+  commands : Array Command
+  latitude : NameMap Latitude
+  /-- The axioms that an `axiom` command declares. -/
+  writtenAxioms : List Name
+
+/-- An unused section variable can keep a universe metavariable, so sections are compared without universes. -/
+def withoutLevels (e : Expr) : Expr :=
+  e.replaceLevel fun _ => some .zero
+
 structure Writer where
   names : Std.HashMap Name Nat := {}
   levels : Std.HashMap Level Nat := {}
@@ -69,14 +97,19 @@ private partial def constant (env : Kernel.Environment) (n : Name) : WriteM Unit
   if (← get).visited.contains n then return
   let some info := env.constants.map₂.find? n | return
   modify fun w => { w with visited := w.visited.insert n }
-  if info.isUnsafe || info.isPartial then return
   let needed (e : Expr) := do e.getUsedConstants.forM (constant env); term e
-  let head : WriteM (List Json) :=
-    return [← name n, toJson (← info.levelParams.mapM name), ← needed info.type]
+  let headOf (info : ConstantVal) : WriteM (List Json) :=
+    return [← name info.name, toJson (← info.levelParams.mapM name), ← needed info.type]
+  let head := headOf info.toConstantVal
   let made ← match info with
-    | .axiomInfo _ => pure (row "axiom" (← head))
+    | .axiomInfo _ => pure (row "axiom" ((← head) ++ [toJson info.isUnsafe]))
     | .thmInfo v => pure (row "theorem" ((← head) ++ [← needed v.value]))
-    | .opaqueInfo v => pure (row "opaque" ((← head) ++ [← needed v.value]))
+    | .opaqueInfo v => pure (row "opaque" ((← head) ++ [← needed v.value, info.isUnsafe]))
+    | .defnInfo v@{ safety := .unsafe, .. } | .defnInfo v@{ safety := .partial, .. } =>
+      let block := (n :: v.all).eraseDups.filterMap fun n => if let some (.defnInfo v) := env.find? n then some v else none
+      modify fun w => { w with visited := w.visited.insertMany (block.map (·.name)) }
+      let members ← block.mapM fun v => return toJson ((← headOf v.toConstantVal) ++ [← needed v.value])
+      pure (row "unchecked recursion" [← name n, info.isUnsafe, toJson members])
     | .defnInfo v =>
       let hints : Json := match v.hints with
         | .regular height => height.toNat
@@ -93,14 +126,25 @@ private partial def constant (env : Kernel.Environment) (n : Name) : WriteM Unit
         let constructors ← (type.ctors.filterMap env.find?).mapM fun c =>
           return Json.arr #[← name c.name, ← needed c.type]
         return Json.arr #[← name type.name, ← needed type.type, toJson constructors]
-      pure (row "inductive" [← name n, toJson (← v.levelParams.mapM name), v.numParams, toJson block])
+      pure (row "inductive" [← name n, toJson (← v.levelParams.mapM name), v.numParams, toJson block, v.isUnsafe])
   modify fun w => { w with declarations := w.declarations.push made }
 
-/-- The targets, with everything of the file that they rest on. -/
-def write (env : Kernel.Environment) (targets : Array Name) : IO Json := do
-  let (targets, w) ← (targets.mapM fun n => do constant env n; name n).run {}
-  return json% { names: $(w.nameRows), levels: $(w.levelRows), terms: $(w.termRows),
-                 declarations: $(w.declarations), targets: $targets }
+/-- The commands' constants, with everything of the file that they rest on. -/
+def write (env : Kernel.Environment) (commands : Array Command) (latitude : List (Name × Latitude))
+    (writtenAxioms : List Name) : IO Json := do
+  let names (all : List Name) : WriteM Json := toJson <$> all.mapM name
+  let fields : WriteM Json := do
+    let commands ← commands.mapM fun command => do
+      command.constants.forM (constant env)
+      return Json.arr #[command.index, ← names command.written, ← names command.constants]
+    let visited := (← get).visited
+    let latitude ← (latitude.filter (visited.contains ·.1)).mapM fun
+      | (n, .helper) => return Json.arr #[← name n]
+      | (n, .section variables) => return Json.arr #[← name n, ← term (withoutLevels variables)]
+    return json% { commands: $commands, latitude: $latitude, axioms: $(← names writtenAxioms) }
+  let (fields, w) ← fields.run {}
+  return fields.mergeObj <| json% { names: $(w.nameRows), levels: $(w.levelRows), terms: $(w.termRows),
+                                    declarations: $(w.declarations) }
 
 structure Tables where
   names : Array Name := #[]
@@ -145,7 +189,14 @@ private def readTerm (t : Tables) : List Json → Except String Expr
 
 private def readDeclaration (t : Tables) : List Json → Except String (Name × Declaration)
   | [.str "quot", n] => return (← pick t.names n, .quotDecl)
-  | [.str "inductive", n, ls, count, .arr block] => do
+  | [.str "unchecked recursion", n, .bool isUnsafe, .arr block] => do
+    let members ← block.toList.mapM fun
+      | .arr #[n, ls, type, value] => return {
+          name := ← pick t.names n, levelParams := ← picks t.names ls, type := ← pick t.terms type, value := ← pick t.terms value
+          hints := .opaque, safety := if isUnsafe then .unsafe else .partial : DefinitionVal }
+      | _ => throw "bad definition"
+    return (← pick t.names n, .mutualDefnDecl (members.map ({ · with all := members.map (·.name) })))
+  | [.str "inductive", n, ls, count, .arr block, .bool isUnsafe] => do
     let types ← block.toList.mapM fun
       | .arr #[n, type, .arr constructors] => do
         let ctors ← constructors.toList.mapM fun
@@ -153,13 +204,13 @@ private def readDeclaration (t : Tables) : List Json → Except String (Name × 
           | _ => throw "bad constructor"
         return { name := ← pick t.names n, type := ← pick t.terms type, ctors : InductiveType }
       | _ => throw "bad inductive type"
-    return (← pick t.names n, .inductDecl (← picks t.names ls) (← count.getNat?) types false)
+    return (← pick t.names n, .inductDecl (← picks t.names ls) (← count.getNat?) types isUnsafe)
   | .str kind :: n :: ls :: type :: rest => do
     let head : ConstantVal := ⟨← pick t.names n, ← picks t.names ls, ← pick t.terms type⟩
     Prod.mk head.name <$> match kind, rest with
-    | "axiom", [] => return .axiomDecl { head with isUnsafe := false }
+    | "axiom", [.bool isUnsafe] => return .axiomDecl { head with isUnsafe }
     | "theorem", [v] => return .thmDecl { head with value := ← pick t.terms v }
-    | "opaque", [v] => return .opaqueDecl { head with value := ← pick t.terms v, isUnsafe := false }
+    | "opaque", [v, .bool isUnsafe] => return .opaqueDecl { head with value := ← pick t.terms v, isUnsafe }
     | "def", [v, hints] => do
       let hints := match hints.getNat? with
         | .ok height => .regular height.toUInt32
@@ -168,8 +219,7 @@ private def readDeclaration (t : Tables) : List Json → Except String (Name × 
     | _, _ => throw "bad declaration"
   | _ => throw "bad declaration"
 
-/-- The declarations in the order that the kernel needs, and the targets among them. -/
-def read (json : Json) : Except String (Array (Name × Declaration) × List Name) := do
+def read (json : Json) : Except String Group := do
   let rows (field : String) := json.getObjValAs? (Array (List Json)) field
   let mut names : Array Name := #[]
   for fields in ← rows "names" do
@@ -180,7 +230,15 @@ def read (json : Json) : Except String (Array (Name × Declaration) × List Name
   let mut terms : Array Expr := #[]
   for fields in ← rows "terms" do
     terms := terms.push (← readTerm { names, levels, terms } fields)
-  return (← (← rows "declarations").mapM (readDeclaration { names, levels, terms }),
-    ← picks names (← json.getObjVal? "targets"))
+  let commands ← (← rows "commands").mapM fun
+    | [index, written, constants] =>
+      return { index := ← index.getNat?, written := ← picks names written, constants := ← picks names constants }
+    | _ => throw "bad command"
+  let latitude ← (← rows "latitude").foldlM (init := {}) fun found fields => match fields with
+    | [n] => return found.insert (← pick names n) .helper
+    | [n, variables] => return found.insert (← pick names n) (.section (← pick terms variables))
+    | _ => throw "bad latitude"
+  return { declarations := ← (← rows "declarations").mapM (readDeclaration { names, levels, terms })
+           commands, latitude, writtenAxioms := ← picks names (← json.getObjVal? "axioms") }
 
 end Bestfirst.Export

@@ -53,9 +53,9 @@ private def termState (context : ContextInfo) (term : TermInfo) (owner : Constan
     withLocalInstances (term.lctx.decls.toList.filterMap id) do
       state.advance [(← mkFreshExprSyntheticOpaqueMVar type).mvarId!]
 
-def extractTheorem (map : FileMap) (stx : Syntax) (trees : Array InfoTree) (limits : Limits) :
+def extractTheorem (map : FileMap) (stx : Syntax) (trees : Array InfoTree) (groups : Array Group) (limits : Limits) :
     IO (Option Json) := do
-  let some declared := (declaredIn trees).find? fun each => wasOriginallyTheorem each.env each.name
+  let some declared := groups[0]?.bind (·.declared.find? fun each => wasOriginallyTheorem each.env each.name)
     | return none
   let some owner := declared.env.findConstVal? declared.name | return none
   let kinds := [``Parser.Command.declValSimple, ``Parser.Command.declValEqns]
@@ -82,8 +82,8 @@ def extractTheorem (map : FileMap) (stx : Syntax) (trees : Array InfoTree) (limi
 def extract (imported : Command.State) (text : String) (limits : Limits) (cancel : IO.CancelToken) :
     IO Json := do
   let found ← IO.mkRef #[]
-  discard <| Document.elaborate imported (← Recent.new 1) text false cancel fun map stx trees => do
-    if let some extracted ← extractTheorem map stx trees limits then
+  discard <| Document.elaborate imported (← Recent.new 1) text false cancel fun map stx trees groups => do
+    if let some extracted ← extractTheorem map stx trees groups limits then
       found.modify (·.push extracted)
   return .arr (← found.get)
 

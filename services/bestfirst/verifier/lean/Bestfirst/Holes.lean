@@ -1,3 +1,4 @@
+import Bestfirst.Declared
 import Bestfirst.State
 
 /-! The holes of one elaborated command: where each stands in the text, and its goals. -/
@@ -19,23 +20,53 @@ inductive Slot where
   | term
   deriving ToJson, BEq
 
+/-- What the text around a `sorry` uses it for. -/
+inductive Role where
+  | proof
+  /-- `decreasing_by` with no `termination_by`. Lean also runs it to guess the measure. -/
+  | guessedMeasure
+  /-- As in `simp (disch := sorry)`. -/
+  | discharger
+  /-- The default of a field or an argument, as in `(h : p := by sorry)`. It runs where that is left out. -/
+  | defaultTactic
+  deriving ToJson, BEq
+
+/-- A declaration again, as a theorem that states all that its proof may use. The text replaces the file from `line` and `column` on. -/
+structure Restatement where
+  line : Nat
+  column : Nat
+  text : String
+  deriving ToJson
+
+/-- The declaration that a hole is in. For a hole in a `where` or `let rec` helper, it is the outer one. -/
+structure Owner where
+  name : Name := .anonymous
+  /-- The number of section variables that its proof may use. -/
+  sectionSize : Nat := 0
+  /-- Its type has them all, and it keeps its name after the command. -/
+  selfContained : Bool := false
+  /-- The section's named hypotheses that its type does not have. -/
+  unstated : Array Name := #[]
+  restatement : Option Restatement := none
+
+structure Goal where
+  state : ProofState
+  text : String
+  key : UInt64
+
 structure Hole where
   start : Position
   stop : Position
   slot : Slot
+  role : Role
   /-- The column of the innermost tactic that holds the hole. New lines go further right. -/
   anchor : Nat
+  /-- Of the innermost declaration, which may be a helper. -/
   name : Name := .anonymous
+  owner : Owner := {}
   /-- One for each goal that the `sorry` closes; `cases x <;> sorry` has several. -/
-  states : Array (ProofState × String) := #[]
+  goals : Array Goal := #[]
   isProof : Bool := false
-  /-- Section hypotheses in scope that the declaration must not absorb. They are hidden. -/
-  unstated : Array Name := #[]
-
-/-- A name that a command declares. An `example` exists only in an environment of its own. -/
-structure Declared where
-  name : Name
-  env : Environment
 
 def isSorry (stx : Syntax) : Bool :=
   stx.isOfKind ``Parser.Term.sorry || stx.isOfKind ``Parser.Tactic.tacticSorry
@@ -43,39 +74,33 @@ def isSorry (stx : Syntax) : Bool :=
 private def isBlock (stx : Syntax) : Bool :=
   stx.isOfKind ``Parser.Tactic.tacticSeq1Indented
 
-private partial def locate (map : FileMap) (stx : Syntax) (slot : Slot) (anchor : Nat) :
-    StateM (Array (Pos × Hole)) Unit := do
+private def roleBelow (stx : Syntax) (role : Role) : Role :=
+  if stx.isOfKind ``Parser.Tactic.discharger then .discharger
+  else if stx.isOfKind ``Parser.Term.binderTactic then .defaultTactic
+  else if stx.isOfKind ``Parser.Termination.suffix && stx[0].isNone then .guessedMeasure
+  else role
+
+private partial def locate (map : FileMap) (stx : Syntax) (slot : Slot) (role : Role) (anchor : Nat) :
+    StateM (Array Hole) Unit := do
   if isSorry stx then
     if let some ⟨start, stop⟩ := stx.getRange? then
       let slot := if stx.isOfKind ``Parser.Term.sorry || slot != .term then slot else .operand
-      modify (·.push (start, { start := map.toPosition start, stop := map.toPosition stop, slot, anchor }))
+      modify (·.push { start := map.toPosition start, stop := map.toPosition stop, slot, role, anchor })
   else if isBlock stx then
     let steps := stx[0].getSepArgs
     for step in steps do
       let column := if isSorry step then anchor else (map.toPosition (step.getPos?.getD 0)).column
-      locate map step (if steps.size == 1 then .block else .step) column
+      locate map step (if steps.size == 1 then .block else .step) role column
   else if stx.isOfKind choiceKind then
-    locate map stx[0] slot anchor
+    locate map stx[0] slot role anchor
   else unless stx.isQuot do
     let defines := stx.isOfKind ``Parser.Command.declValSimple || stx.isOfKind ``Parser.Term.letIdDecl
     for child in stx.getArgs do
-      locate map child (if defines then .body else .term) anchor
+      locate map child (if defines then .body else .term) (roleBelow stx role) anchor
 
-def declaredIn (trees : Array InfoTree) : Array Declared :=
-  trees.foldl (init := #[]) fun found tree => tree.foldInfo (init := found) fun context info found =>
-    match info with
-    | .ofTermInfo { isBinder := true, expr := .const name _, .. } =>
-      if found.any (·.name == name) then found else found.push { name, env := context.env }
-    | _ => found
-
-/-- The names that `autoImplicit` turned into variables. -/
-def autoBoundIn (trees : Array InfoTree) : Array Name :=
-  trees.foldl (init := #[]) fun found tree => tree.foldInfo (init := found) fun context info found =>
-    Id.run do
-      let .ofTermInfo term := info | found
-      unless term.expr.isFVar && context.autoImplicits.contains term.expr do return found
-      let some decl := term.lctx.findFVar? term.expr | found
-      if found.contains decl.userName then found else found.push decl.userName
+/-- Each `sorry` in the text of a command, still without its goals. -/
+def locateHoles (map : FileMap) (stx : Syntax) : Array Hole :=
+  (locate map stx .term .proof 0 #[]).2
 
 private def stateAt (context : ContextInfo) (info : Info) (owner : ConstantVal) : Option ProofState :=
   match info with
@@ -89,56 +114,79 @@ private def stateAt (context : ContextInfo) (info : Info) (owner : ConstantVal) 
     some (.atHole context mctx goal owner)
   | _ => none
 
-/-- Give the goal its instances (a term's info has none), and hide what is not part of the statement. -/
-private def prepare (state : ProofState) (unstated : List Name) :
-    MetaM (ProofState × String × Bool × Array Name) := do
+/-- Give the goal its instances (a term's info has none), and take back the `implicit` binders that
+Lean introduced for a term `sorry`, since it does not introduce them for `by`. -/
+private def prepare (state : ProofState) (implicit : Array FVarId) : MetaM (Goal × Bool) := do
   let decl ← state.goals.head!.getDecl
-  withLocalInstances (decl.lctx.decls.toList.filterMap id) do
-    let mut goal := (← mkFreshExprSyntheticOpaqueMVar decl.type decl.userName).mvarId!
-    let mut hidden := #[]
-    for decl in decl.lctx.decls.toList.reverse.filterMap id do
-      if unstated.contains decl.userName && (← isProp decl.type) then
-        if let some cleared ← observing? (goal.clear decl.fvarId) then
-          goal := cleared
-          hidden := hidden.push decl.userName
-    return (← state.advance [goal], ← printGoals [goal], ← isProp decl.type, hidden)
+  let plain := implicit.foldl (fun lctx id => lctx.modifyLocalDecl id fun d => d.setUserName d.userName.eraseMacroScopes) decl.lctx
+  let type ← withLCtx' plain (mkForallFVars (implicit.map .fvar) decl.type)
+  let lctx := implicit.foldl (·.erase ·) decl.lctx
+  withLCtx lctx #[] <| withLocalInstances (lctx.decls.toList.filterMap id) do
+    let goal := (← mkFreshExprSyntheticOpaqueMVar type decl.userName).mvarId!
+    return ({ state := ← state.advance [goal], text := ← printGoals [goal], key := ← goalsKey [goal] }, ← isProp type)
 
-private def sectionVariables (scope : Command.Scope) : List Name :=
-  scope.varDecls.toList.flatMap fun binder =>
-    binder.raw[1].getArgs.toList.filterMap fun id => if id.isIdent then some id.getId else none
+/-- `include` reaches a variable's dependencies, and the instances that are about included variables. -/
+private def restate (map : FileMap) (stx : Syntax) (hole : Pos) (unstated : Array LocalDecl) : Option Restatement := do
+  let whole ← stx.find? fun node => node.isOfKind ``Parser.Command.declaration && node.getRange?.any (·.contains hole)
+  let parts := whole[1].getArgs.map fun part => part.getOptional?.getD part
+  let textOf (kinds : List Name) := do
+    let ⟨start, stop⟩ ← (← parts.find? (kinds.contains ·.getKind)).getRange?
+    return slice map.source start stop
+  let signature ← textOf [``Parser.Command.declSig, ``Parser.Command.optDeclSig]
+  let named := unstated.filter (!·.userName.hasMacroScopes)
+  let included := named.filter fun decl => !named.any (·.type.containsFVar decl.fvarId)
+  let «include» := if included.isEmpty then "" else s!"include {" ".intercalate (included.map (·.userName.toString)).toList} in "
+  let name := (textOf [``Parser.Command.declId]).getD "bestfirst_restated"
+  return { map.toPosition (← whole.getPos?) with text := s!"{«include»}private theorem {name} {signature} := sorry\n" }
 
-def findHoles (map : FileMap) (stx : Syntax) (trees : Array InfoTree) (scope : Command.Scope)
-    (declared : Array Declared) : IO (Array Hole) := do
-  let (_, located) := locate map stx .term 0 #[]
-  if located.isEmpty then
-    return #[]
-  let visits : Std.HashMap Pos (Array (ContextInfo × Info)) :=
-    trees.foldl (init := {}) fun visits tree => tree.foldInfo (init := visits) fun context info visits =>
-      match isSorry info.stx, info.stx.getPos? with
-      | true, some start => visits.alter start fun old => (old.getD #[]).push (context, info)
-      | _, _ => visits
-  located.mapM fun (start, hole) => do
+private def ownerOf (map : FileMap) (stx : Syntax) (group : Group) (name : Name) (hole : Pos) (state : ProofState) :
+    IO Owner := do
+  let some (body, name) := group.bodies.findSome? fun body =>
+      (body.names.find? (· == name) <|> body.names.find? (·.isPrefixOf name)).map (body, ·)
+    | return { name }
+  let some declared := group.declared.find? (·.name == name) | return { name }
+  let stated := ((declared.env.findConstVal? name).map (·.type.getForallBinderNames)).getD []
+  let unstated := body.variables.filter (!stated.contains ·.userName)
+  let selfContained := unstated.isEmpty && !group.isExample &&
+    (body.variables.isEmpty || wasOriginallyTheorem declared.env name)
+  let hypotheses ← state.runIO { heartbeats := 0 } do
+    let lctx ← getLCtx
+    (unstated.filter fun decl => !decl.userName.hasMacroScopes && lctx.contains decl.fvarId).filterM (isProof ·.toExpr)
+  return { name, selfContained, sectionSize := body.variables.size, unstated := hypotheses.map (·.userName)
+           restatement := if selfContained then none else restate map stx hole unstated }
+
+/-- Gives the holes their goals. The groups must have the visits of each `sorry`. -/
+def withGoals (map : FileMap) (stx : Syntax) (groups : Array Group) (holes : Array Hole) : IO (Array Hole) := do
+  let mut visits : Std.HashMap (Pos × Nat) (Array (ContextInfo × Info)) := {}
+  for group in groups, index in [:groups.size] do
+    for (context, info) in group.visits do
+      if let some start := info.stx.getPos? then
+        visits := visits.alter (start, index) fun old => (old.getD #[]).push (context, info)
+  holes.mapM fun hole => do
+    let start := map.ofPosition hole.start
     let mut hole := hole
-    let here := visits.getD start #[]
-    let some mark := here.findSomeRev? fun
+    for group in groups, index in [:groups.size] do
+      let here := visits.getD (start, index) #[]
+      let marks : Array SorryMark := here.filterMap fun
         | (_, .ofCustomInfo custom) => custom.value.get? SorryMark
         | _ => none
-      | return hole
-    for (context, info) in here do
-      unless info.stx.getHeadInfo matches .original .. do continue
-      let context := { context with env := mark.env }
-      let some owner := declared.find? (some ·.name == context.parentDecl?) | continue
-      let some constant := owner.env.findConstVal? owner.name | continue
-      let some state := stateAt context info constant | continue
-      let unstated := if wasOriginallyTheorem owner.env owner.name then [] else
-        (sectionVariables scope).removeAll constant.type.getForallBinderNames
-      let (state, goal, isProof, unstated) ← state.runIO { heartbeats := 0 } (prepare state unstated)
-      if info matches .ofTacticInfo { goalsBefore := _ :: _ :: _, .. } then
-        hole := { hole with slot := .operand }
-      unless hole.states.any (·.2 == goal) do
-        hole := { hole with
-          name := owner.name, states := hole.states.push (state, goal), unstated
-          isProof := isProof && (hole.isProof || hole.states.isEmpty) }
+      let some mark := marks.back? | continue
+      for (context, info) in here do
+        unless info.stx.getHeadInfo matches .original .. do continue
+        let context := { context with env := mark.env }
+        let some declared := group.declared.find? (some ·.name == context.parentDecl?) | continue
+        let some constant := declared.env.findConstVal? declared.name | continue
+        let some state := stateAt context info constant | continue
+        let implicit : Array FVarId := match info with
+          | .ofTermInfo term => (marks.flatMap SorryMark.implicit).filter term.lctx.contains
+          | _ => #[]
+        let (goal, isProof) ← state.runIO { heartbeats := 0 } (prepare state implicit.toList.eraseDups.toArray)
+        if info matches .ofTacticInfo { goalsBefore := _ :: _ :: _, .. } then
+          hole := { hole with slot := .operand }
+        unless hole.goals.any (·.key == goal.key) do
+          hole := { hole with
+            name := declared.name, owner := ← ownerOf map stx group declared.name start state
+            goals := hole.goals.push goal, isProof := isProof && (hole.isProof || hole.goals.isEmpty) }
     return hole
 
 end Bestfirst

@@ -31,6 +31,18 @@ private def negation (trial : Trial) (case : Case) (closer : String) : MetaM Str
         return if !(← isType value) then " inferInstance" else if value.isApp then " (ULift Nat)" else " Nat"
     return s!"intro claim\nexact absurd (@claim{String.join arguments.toList}) (by {closer})"
 
+/-- Whether the tactics prove the state's goal, with no `sorry` under it, in a way that the kernel accepts. -/
+private def confirms (state : ProofState) (limits : Limits) (proof : String) : BaseIO Bool := do
+  let .ok (after, _) ← step state limits proof | return false
+  let checked ← after.run limits do
+    let goal := state.goals.head!
+    let (type, value) := (← instantiateMVars (← goal.getType), ← instantiateMVars (.mvar goal))
+    let name ← mkAuxDeclName `_refutation
+    addDecl (.thmDecl { name, type, value, levelParams := (collectLevelParams (collectLevelParams {} type) value).params.toList })
+    return !(← collectAxioms name).contains ``sorryAx
+  return after.goals.isEmpty && checked matches .ok true
+
+/-- `null` unless Lean confirms the counterexample. The evaluator's word alone is no verdict. -/
 def refute (state : ProofState) (limits : Limits) (statement : Expr) (cases : Nat) : TermElabM Json :=
   withLCtx {} #[] do
     if statement.hasFVar || statement.hasExprMVar || !(← isProp statement) then return .null
@@ -44,8 +56,7 @@ def refute (state : ProofState) (limits : Limits) (statement : Expr) (cases : Na
                     s!"first | rfl | decide +kernel | (simp {listed}; done) | grind {listed}"]
     let negated ← state.advance [(← mkFreshExprSyntheticOpaqueMVar (mkNot statement)).mvarId!]
     let proofs ← closers.mapM (negation trial case ·)
-    let proof ← proofs.findM? fun proof =>
-      return (← step negated limits proof).toOption.any (·.1.goals.isEmpty)
+    let some proof ← proofs.findM? (confirms negated limits ·) | return .null
     return json% { values: $(← describe trial case), refutation: $proof }
 
 end Bestfirst

@@ -42,6 +42,8 @@ structure Limits where
   /-- In the thousands that `maxHeartbeats` counts. Zero sets no limit. -/
   heartbeats : Nat
   cancel : Option IO.CancelToken := none
+  /-- The axioms that a step may rest on besides the standard ones. See `permitsAxiom`. -/
+  axioms : Array String := #[]
 
 /-- Exceptions come back as values here, since `try` lets heartbeat and recursion errors through. -/
 def ProofState.run (state : ProofState) (limits : Limits) (action : TermElabM α) (text := "") :
@@ -83,6 +85,45 @@ def ProofState.narrow (state : ProofState) (goals : List MVarId) : MetaM ProofSt
     if type.hasMVar || mentions lctx then return { state with goals }
     mctx := mctx.addExprMVarDecl goal decl.userName lctx decl.localInstances type decl.kind decl.numScopeArgs
   return { state with mctx, goals }
+
+private structure Numbering where
+  /-- Variables and metavariables, in the order in which they were met. -/
+  numbers : Std.HashMap Name Nat := {}
+  digests : Std.HashMap Expr UInt64 := {}
+
+private def number (id : Name) : StateM Numbering UInt64 :=
+  modifyGet fun s => let n := s.numbers.getD id s.numbers.size
+    (hash n, { s with numbers := s.numbers.insert id n })
+
+private partial def shape (e : Expr) : StateM Numbering UInt64 := do
+  if !e.hasFVar && !e.hasExprMVar && !e.isMData then return e.hash
+  if let some known := (← get).digests[e]? then return known
+  let mix (tag : UInt64) (parts : List Expr) := parts.foldlM (mixHash · <$> shape ·) tag
+  let value ← match e with
+    | .app f a => mix 1 [f, a]
+    | .lam _ type body _ => mix 2 [type, body]
+    | .forallE _ type body _ => mix 3 [type, body]
+    | .letE _ type value body _ => mix 4 [type, value, body]
+    | .proj _ index inner => mix (hash index) [inner]
+    | .mdata _ inner => shape inner
+    | .fvar ⟨id⟩ | .mvar ⟨id⟩ => number id
+    | _ => pure e.hash
+  modify fun s => { s with digests := s.digests.insert e value }
+  return value
+
+/-- A hash of the goals' terms and of their variables' names. Goals that print alike can differ, as
+`(1 : Nat) / 2 = 0` and `(1 : Rat) / 2 = 0` do, so the search knows a goal by this key. -/
+def goalsKey (goals : List MVarId) : MetaM UInt64 := do
+  let mut parts : Array (UInt64 × Expr) := #[]
+  for goal in goals do
+    let decl ← goal.getDecl
+    for entry in decl.lctx do
+      unless entry.isImplementationDetail do
+        let name := hash (entry.userName.eraseMacroScopes, entry.userName.hasMacroScopes)
+        parts := parts ++ #[(name, entry.toExpr), (0, ← instantiateMVars entry.type)]
+        if let some value := entry.value? then parts := parts.push (1, ← instantiateMVars value)
+    parts := parts ++ #[(2, .mvar goal), (3, ← instantiateMVars decl.type)]
+  return (parts.foldlM (fun key (tag, e) => mixHash (mixHash key tag) <$> shape e) 0).run' {} |>.run
 
 def printGoals (goals : List MVarId) : MetaM String :=
   return "\n\n".intercalate (← goals.mapM fun goal => return (← ppGoal goal).pretty)

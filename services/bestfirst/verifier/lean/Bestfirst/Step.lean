@@ -1,3 +1,4 @@
+import Bestfirst.Axioms
 import Bestfirst.State
 
 /-! Runs one tactic on a proof state, and refuses at once what the final check would refuse. -/
@@ -10,14 +11,26 @@ private structure Audit where
   seen : Std.HashSet Expr := {}
   unassigned : Bool := false
 
+/-- The axiom for which a step was refused, if that was the reason. -/
+def refusedAxiom? : Exception → Option Name
+  | .error ref (.tagged `bestfirst.axiom _) => ref.getId
+  | _ => none
+
+/-- Whether the goals have this term in them already, as when they speak of an earlier hole's proof. -/
+private def occursIn (goals : List MVarId) (e : Expr) : MetaM Bool :=
+  goals.anyM fun goal => do
+    let decl ← goal.getDecl
+    let terms := decl.lctx.foldl (fun terms entry => entry.type :: entry.value?.toList ++ terms) [decl.type]
+    terms.anyM fun term => return e.occurs (← instantiateMVars term)
+
 /-- Walk the term that a step built, through its metavariables and auxiliary declarations. -/
-private partial def audit (scope : Scope) (lctx : LocalContext) (e : Expr) :
+private partial def audit (state : ProofState) (allowed : Array String) (lctx : LocalContext) (e : Expr) :
     StateRefT Audit MetaM Unit := do
   if ← modifyGet fun s => let (old, seen) := s.seen.containsThenInsert e; (old, { s with seen }) then
     return
-  let visit := audit scope lctx
+  let (scope, visit) := (state.scope, audit state allowed lctx)
   match e with
-  | .app f a => visit f; visit a
+  | .app f a => unless ← pure (e.isAppOfArity ``sorryAx 3) <&&> occursIn state.goals a do visit f; visit a
   | .lam _ type body _ | .forallE _ type body _ => visit type; visit body
   | .letE _ type value body _ => visit type; visit value; visit body
   | .mdata _ e | .proj _ _ e => visit e
@@ -36,8 +49,10 @@ private partial def audit (scope : Scope) (lctx : LocalContext) (e : Expr) :
         return ← visit value
     for used in ← collectAxioms name do
       -- An earlier `sorry` may yet be filled. The final check says whether it was.
-      unless [``propext, ``Classical.choice, ``Quot.sound, ``sorryAx].contains used do
-        throwError "the step rests on the axiom `{used}`"
+      unless used == ``sorryAx || permitsAxiom allowed (← getEnv) used do
+        let name := if axiomKind (← getEnv) used == .native then `native else privateToUserName used
+        throw <| .error (mkIdent name) <| .tagged `bestfirst.axiom
+          m!"the step rests on the axiom `{privateToUserName used}` (allow_axioms)"
   | _ => pure ()
 
 /-- Run a tactic block. Errors that Lean only logs, as for `simp [missing]`, are thrown. -/
@@ -50,10 +65,10 @@ def runTactic (goals : List MVarId) (tactic : String) : TermElabM (List MVarId) 
     throw (.error .missing message.data)
   remaining.filterM (not <$> ·.isAssigned)
 
-private def auditedStep (state : ProofState) (tactic : String) : TermElabM ProofState := do
+private def auditedStep (state : ProofState) (limits : Limits) (tactic : String) : TermElabM ProofState := do
   let goals ← runTactic state.goals tactic
   let lctx ← getLCtx
-  let (_, found) ← (state.goals.forM fun goal => audit state.scope lctx (.mvar goal)).run {}
+  let (_, found) ← (state.goals.forM fun goal => audit state limits.axioms lctx (.mvar goal)).run {}
   if goals.isEmpty && found.unassigned then
     throwError "the proof still contains a metavariable"
   state.advance goals
@@ -75,11 +90,11 @@ def step (state : ProofState) (limits : Limits) (tactic : String) :
   let searches := (tactic.replace "?_" "").contains '?'
   let first ← state.run limits (text := tactic) do
     enableInfoTree searches
-    return (← withSaveInfoContext (auditedStep state tactic), ← withSuggestions tactic)
+    return (← withSaveInfoContext (auditedStep state limits tactic), ← withSuggestions tactic)
   match first with
   | .error error => return .error error
   | .ok (next, none) => return .ok (next, tactic)
-  | .ok (_, some found) => state.run limits (text := found) do return (← auditedStep state found, found)
+  | .ok (_, some found) => state.run limits (text := found) do return (← auditedStep state limits found, found)
 
 /-- Cut the goals into the shortest runs that share no metavariable. Their order is kept. -/
 def independentParts (goals : List MVarId) : MetaM (Array (List MVarId)) := do

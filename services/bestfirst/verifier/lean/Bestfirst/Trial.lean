@@ -8,7 +8,7 @@ namespace Bestfirst
 
 inductive Formula where
   | equal (left right : Expr)
-  /-- A `Decidable` instance, or a proposition that evaluates to `True` or `False`. -/
+  /-- A `Bool`, or a proposition that evaluates to `True` or `False`. -/
   | decided (e : Expr)
   | not (a : Formula)
   | and (a b : Formula)
@@ -27,7 +27,8 @@ private partial def Formula.of (p : Expr) : MetaM Formula := do
   | _ =>
     if p.isArrow then
       if ← isProp p.bindingDomain! then return .implies (← of p.bindingDomain!) (← of p.bindingBody!)
-    if let .some found ← trySynthInstance (mkApp (.const ``Decidable []) p) then return .decided found
+    if let .some found ← trySynthInstance (mkApp (.const ``Decidable []) p) then
+      return .decided (mkApp2 (.const ``Decidable.decide []) p found)
     match ← unfoldDefinition? p with
     | some unfolded => of unfolded.headBeta
     | none => return .decided p
@@ -38,7 +39,8 @@ private def Formula.holds? (assignment : FVarIdMap Expr) : Formula → EvalM (Op
     return (← value? assignment right).map (· == left)
   | .decided e => do
     let some value ← value? assignment e | return none
-    return value.isAppOf ``Decidable.isTrue || value.isConstOf ``True
+    return if value.isConstOf ``true || value.isConstOf ``True then some true
+      else if value.isConstOf ``false || value.isConstOf ``False then some false else none
   | .not a => return (← a.holds? assignment).map (!·)
   | .and a b => do
     let first ← a.holds? assignment

@@ -1,0 +1,83 @@
+"""Runs Lake, but only where that cannot harm the project.
+
+Every Lake command first brings the dependencies into line with the manifest. It clones a missing
+package, and checks out the listed commit of one that is at another. If git cannot read a package,
+Lake deletes the folder, with any edits in it, and clones it again.
+"""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from bestfirst.core.errors import SetupError
+from bestfirst.verifier.toolchain import Toolchain, run
+
+
+class _Package(BaseModel):
+    type: str
+    name: str
+    rev: str | None = None
+
+
+class _Manifest(BaseModel):
+    folder: str | None = Field(None, alias="packagesDir")
+    packages: list[_Package] = []
+
+
+def lake(toolchain: Toolchain, project: Path, *words: str) -> str:
+    require_packages(toolchain, project)
+    return run([toolchain.prefix / "bin/lake", *words], project, toolchain.variables)
+
+
+def unbuilt(project: Path) -> str:
+    return (
+        f"The project {project} is not built, or is out of date. Run `lake build` there "
+        "(with Mathlib, `lake exe cache get` first)."
+    )
+
+
+def require_packages(toolchain: Toolchain, project: Path) -> None:
+    """Makes the test that Lake will make: each git package's `HEAD` is the manifest's commit."""
+    manifest = _read(project / "lake-manifest.json")
+    if manifest is None:
+        raise SetupError(unbuilt(project))
+    overrides = _read(project / ".lake/package-overrides.json") or _Manifest()
+    packages = {_folder_name(each): each for each in (*manifest.packages, *overrides.packages)}
+    for name, package in packages.items():
+        if package.type != "git":
+            continue
+        if manifest.folder is None or not (folder := project / manifest.folder / name).is_dir():
+            raise SetupError(unbuilt(project))
+        if fault := _fault(toolchain, folder, package):
+            raise SetupError(
+                f"The dependency {name} in {folder} is not as lake-manifest.json says: {fault}\n"
+                "Lake would replace it, and any edits in it, so it was not started. If the folder "
+                f"has another owner, run `git config --global --add safe.directory {folder}`. "
+                "Otherwise save your edits and run `lake build`, or require it by `path`."
+            )
+
+
+def _read(file: Path) -> _Manifest | None:
+    try:
+        return _Manifest.model_validate_json(file.read_bytes())
+    except FileNotFoundError:
+        return None
+    except (OSError, ValidationError):
+        raise SetupError(f"{file} cannot be read as Lake's list of packages.") from None
+
+
+def _folder_name(package: _Package) -> str:
+    return package.name.replace("«", "").replace("»", "")
+
+
+def _fault(toolchain: Toolchain, folder: Path, package: _Package) -> str | None:
+    asked = ["git", "rev-parse", "--verify", "--end-of-options", "HEAD"]
+    try:
+        head = run(asked, folder, toolchain.variables).strip()
+    except SetupError as error:
+        return f"git cannot read it. {error}"
+    if head == package.rev:
+        return None
+    if not (folder / ".git").exists():  # git has answered for a repository around it
+        return "git cannot read it, since it has no .git."
+    return f"it is at the commit {head}, and not at {package.rev}."

@@ -1,0 +1,42 @@
+import Bestfirst.Holes
+import Bestfirst.Outline
+import Bestfirst.Trial
+
+/-!
+Helps Lean to guess a termination measure while `decreasing_by` is still `sorry`.
+
+Lean runs the tactic on `new < old` for each candidate measure, and takes the first for which it
+succeeds. `sorry` always does, so the hole would get the goal of a measure that no real proof leads
+to. Here it fails on a goal to which testing finds a counterexample.
+-/
+
+open Lean Elab Meta
+
+namespace Bestfirst
+
+/-- The option that lists the places of the holes to test at. -/
+private def screened : Name := `bestfirst.screenedHoles
+
+private def label (position : Position) : String := s!"({position.line}:{position.column})"
+
+def screenMeasures (holes : Array Hole) (options : Options) : Options :=
+  options.set screened (String.join ((holes.filter (·.role == .guessedMeasure)).map (label ·.start)).toList)
+
+private def failsOnTests (goal : Expr) : MetaM Bool := do
+  let goal ← instantiateMVars goal
+  let statement ← instantiateMVars (← mkForallFVars ((← tiedLocals goal).map (·.toExpr)) goal)
+  if statement.hasFVar || statement.hasExprMVar then return false
+  LabM.start do
+    let some trial ← Trial.of statement | return false
+    return (← trial.test 200 (steps := 400000)).counterexample.isSome
+
+builtin_initialize
+  Term.termElabAttribute.addBuiltin ``Parser.Term.sorry ``Term.elabSorry fun stx type? => do
+    if let (some type, some start) := (type?, stx.getPos?) then
+      let listed := ((← getOptions).get screened "").contains (label ((← getFileMap).toPosition start))
+      -- Lean turns error recovery off while it guesses, and on again for the measure that it has chosen.
+      if listed && !(← read).errToSorry && (← withoutModifyingState (failsOnTests type)) then
+        throwError "the measure does not decrease"
+    throwUnsupportedSyntax
+
+end Bestfirst
