@@ -12,9 +12,9 @@ import time
 
 from rich.console import Console
 
+from bestfirst.core.contracts.verifier import RunOptions, Source, State
+from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import RunOptions, Source, State
-from bestfirst.core.wire import Theorem
 from bestfirst.verifier.environments import prepare_environments
 from bestfirst.verifier.service import LeanVerifier
 from lake_project import committed, write

@@ -9,10 +9,10 @@ import time
 import psutil
 from rich.console import Console
 
-from bestfirst.core import questions
-from bestfirst.core.policy import Candidate, PolicyProfile, Proposal
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.policy import Candidate, PolicyProfile, Proposal
+from bestfirst.core.contracts.verifier import RunOptions, Source, State
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import RunOptions, Source, State
 from bestfirst.search.search import Search
 from bestfirst.verifier.environments import prepare_environments
 from bestfirst.verifier.service import LeanVerifier

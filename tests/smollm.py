@@ -12,7 +12,7 @@ import httpx
 import psutil
 from rich.console import Console
 
-from bestfirst.core import conda
+from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
 from support import until
 

@@ -17,12 +17,12 @@ import httpx
 import psutil
 import psycopg
 
-from bestfirst.core.cache import MemoryCache
-from bestfirst.core.jobs import ProveRequest, Usage
-from bestfirst.core.policy import Candidate, PolicyProfile, Proposal
-from bestfirst.core.secrets import sha256
+from bestfirst.core.contracts.jobs import ProveRequest, Usage
+from bestfirst.core.contracts.policy import Candidate, PolicyProfile, Proposal
+from bestfirst.core.contracts.verifier import Source, State
+from bestfirst.core.runtime.memory_cache import MemoryCache
+from bestfirst.core.settings.secrets import sha256
 from bestfirst.core.store.claims import Claim
-from bestfirst.core.verifier import Source, State
 from bestfirst.search.context import Context, Parameters
 from bestfirst.search.graph import Graph
 from bestfirst.search.job import JobWork, Services

@@ -5,9 +5,9 @@ import tomllib
 import pytest
 
 from bestfirst.cli.roles import require_settings
-from bestfirst.core.errors import SetupError
-from bestfirst.core.secrets import sha256
+from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.settings import Settings
+from bestfirst.core.settings.secrets import sha256
 from support import bestfirst, keys, running
 
 EASY = {"source": "theorem t (n : Nat) : n < n + 1 := by sorry"}

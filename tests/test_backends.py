@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
-from bestfirst.core.errors import BadRequestError
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State
+from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Outcome, RunOptions, Source, State
-from bestfirst.core.wire import Theorem
 from bestfirst.verifier.environments import Environments, prepare_environments
 from bestfirst.verifier.service import LeanVerifier
 from lake_project import committed, write

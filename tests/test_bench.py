@@ -8,7 +8,7 @@ import pytest
 
 from bestfirst.cli.bench.problems import read_plans, read_problems
 from bestfirst.cli.bench.report import pass_at
-from bestfirst.core.errors import BadRequestError
+from bestfirst.core.contracts.errors import BadRequestError
 from lake_project import write
 from support import BESTFIRST, ENDLESS, bestfirst, until
 

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from bestfirst.core import questions
-from bestfirst.core.outline import Outline, Power, Statement
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.outline import Outline, Power, Statement
 from bestfirst.planner.arithmetic import arithmetic_steps
 from bestfirst.planner.extract import steps_in
 from support import first_state, lean_complaints

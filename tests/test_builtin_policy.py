@@ -2,9 +2,9 @@
 
 import pytest
 
-from bestfirst.core import questions
-from bestfirst.core.outline import KNOWN_TACTICS
-from bestfirst.core.policy import Query
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.outline import KNOWN_TACTICS
+from bestfirst.core.contracts.policy import Query
 from bestfirst.search.search import Search
 from bestfirst.tactic.builtin.policy import BuiltinPolicy, score_tactics
 from support import context, rooted

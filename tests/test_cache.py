@@ -7,8 +7,9 @@ import pytest
 from redis import Redis
 
 from bestfirst.cli.servers import free_port
-from bestfirst.core.cache import Entry, MemoryCache, Standing
-from bestfirst.core.redis_cache import RedisCache
+from bestfirst.core.contracts.cache import Entry, GoalStatus
+from bestfirst.core.remote.redis_cache import RedisCache
+from bestfirst.core.runtime.memory_cache import MemoryCache
 from support import running, until
 
 KEEP_SECONDS = 0.5
@@ -24,12 +25,12 @@ async def cache(request, redis_url):
 
 
 async def test_a_goal_goes_from_pending_through_proving_to_proven(cache):
-    assert await cache.look("goal") == Entry(Standing.PENDING)
+    assert await cache.look("goal") == Entry(GoalStatus.PENDING)
     assert await cache.lease("goal", "one", 60)
-    assert await cache.look("goal") == Entry(Standing.PROVING)
+    assert await cache.look("goal") == Entry(GoalStatus.PROVING)
     await cache.publish("goal", "exact ⟨rfl, rfl⟩")
-    assert await cache.look("goal") == Entry(Standing.PROVEN, "exact ⟨rfl, rfl⟩")
-    assert await cache.look("other") == Entry(Standing.PENDING)
+    assert await cache.look("goal") == Entry(GoalStatus.PROVEN, "exact ⟨rfl, rfl⟩")
+    assert await cache.look("other") == Entry(GoalStatus.PENDING)
 
 
 async def test_only_its_holder_extends_or_releases_a_lease(cache):
@@ -56,13 +57,13 @@ async def test_leases_and_proofs_expire(cache):
     await cache.publish("old", "rfl")
     await asyncio.sleep(KEEP_SECONDS + 0.1)
     assert await cache.lease("goal", "two", 60)
-    assert await cache.look("old") == Entry(Standing.PENDING)
+    assert await cache.look("old") == Entry(GoalStatus.PENDING)
 
 
 async def test_without_its_redis_the_cache_misses_and_blocks_nobody():
     async with aclosing(RedisCache(f"redis://127.0.0.1:{free_port()}", 60)) as cache:
         await cache.publish("goal", "rfl")
-        assert await cache.look("goal") == Entry(Standing.PENDING)
+        assert await cache.look("goal") == Entry(GoalStatus.PENDING)
         assert await cache.lease("goal", "one", 60)
 
 

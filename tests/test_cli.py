@@ -4,8 +4,8 @@ import sys
 import pytest
 from rich.console import Console
 
-from bestfirst.core import conda
-from bestfirst.core.errors import SetupError
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings, load_settings
 from bestfirst.verifier import toolchain
 from support import ROOT, bestfirst

@@ -15,8 +15,8 @@ from rich.console import Console
 from bestfirst.cli import credentials
 from bestfirst.cli.main import app
 from bestfirst.cli.roles import require_settings
-from bestfirst.core import conda
-from bestfirst.core.http import base_app
+from bestfirst.core.runtime import conda
+from bestfirst.core.runtime.http import base_app
 from bestfirst.core.settings import Settings
 from kubernetes_api import api_server
 from support import ROOT

@@ -70,8 +70,8 @@ def test_a_sequence_becomes_one_tactic(environment, tactic):
 def test_a_tagged_prompt_gives_its_last_goal_file_and_prefix():
     example = "[CTX]\nold\n[/CTX]\n[STATE]\n⊢ False\n[/STATE]\n[TAC]\nno\n[/TAC]\n"
     prompt = f"{example}[CTX]\nfile\n[/CTX]\n[STATE]\n{COMMUTES}\n[/STATE]\n[TAC]\nrw"
-    wish = read_prompt(prompt.replace("\n", "\r\n"), whole=False)
-    assert (wish.state, wish.context, wish.prefix) == (COMMUTES, "file", "rw")
+    asked = read_prompt(prompt.replace("\n", "\r\n"), whole=False)
+    assert (asked.state, asked.context, asked.prefix) == (COMMUTES, "file", "rw")
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ import httpx
 import psutil
 import pytest
 
-from bestfirst.core import questions
-from bestfirst.core.errors import OverLimitError, UnavailableError
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.errors import OverLimitError, UnavailableError
+from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Source
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
-from bestfirst.verifier import solitary
+from bestfirst.verifier import isolated
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.process import LeanProcess
 from bestfirst.verifier.service import LeanVerifier
@@ -126,10 +126,10 @@ def test_work_ends_when_its_caller_leaves(environment, tmp_path):
 
 
 async def test_keys_take_turns_at_a_checker(environment, monkeypatch):
-    monkeypatch.setattr(solitary, "_prctl", lambda *_: None)
-    monkeypatch.setattr(solitary, "_end_descendants", lambda: None)
-    monkeypatch.setattr(solitary, "_PLACE_SECONDS", 600)
-    checker = solitary.Solitary(Settings(), Environments(environment))
+    monkeypatch.setattr(isolated, "_prctl", lambda *_: None)
+    monkeypatch.setattr(isolated, "_end_descendants", lambda: None)
+    monkeypatch.setattr(isolated, "_PLACE_SECONDS", 600)
+    checker = isolated.IsolatedChecker(Settings(), Environments(environment))
 
     async def admitted(owner):
         with suppress(OverLimitError):

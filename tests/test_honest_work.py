@@ -2,7 +2,7 @@
 
 import pytest
 
-from bestfirst.core.jobs import Report
+from bestfirst.core.contracts.jobs import Report
 from bestfirst.core.settings import Settings
 from support import Scripted, lean_complaints, work_on
 

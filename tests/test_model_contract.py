@@ -10,8 +10,8 @@ from statistics import fmean
 import pytest
 
 import smollm
-from bestfirst.core.errors import SetupError, UnavailableError
-from bestfirst.core.policy import Query
+from bestfirst.core.contracts.errors import SetupError, UnavailableError
+from bestfirst.core.contracts.policy import Query
 from bestfirst.core.settings import Settings
 from bestfirst.search.search import Search
 from bestfirst.tactic.factory import open_policy

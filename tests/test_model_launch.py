@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 import standin
-from bestfirst.core.errors import SetupError, UnavailableError
-from bestfirst.core.policy import Query
+from bestfirst.core.contracts.errors import SetupError, UnavailableError
+from bestfirst.core.contracts.policy import Query
 from bestfirst.core.settings import Settings
 from bestfirst.tactic.factory import open_policy
 from support import gone, until

@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 from starlette.responses import JSONResponse, Response
 
-from bestfirst.core import questions
-from bestfirst.core.errors import UnavailableError
-from bestfirst.core.policy import Query
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.policy import Query
 from bestfirst.core.settings import Settings
 from bestfirst.search.search import Search
 from bestfirst.tactic.factory import open_policy

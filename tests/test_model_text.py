@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from bestfirst.core.errors import SetupError
+from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.settings import Settings, load_settings
 from bestfirst.tactic.models.cleaning import is_banned, tactic_in
 from bestfirst.tactic.models.shortening import shorten

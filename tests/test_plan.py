@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 import support
-from bestfirst.core.planner import Plan
+from bestfirst.core.contracts.planner import Plan
 from bestfirst.core.settings import Settings
 from bestfirst.planner.builtin import BuiltinPlanner
 from bestfirst.planner.model import ModelPlanner

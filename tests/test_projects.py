@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
+from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Source
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
 from lake_project import BASE, MAIN, build, committed, write

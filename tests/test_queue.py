@@ -9,12 +9,12 @@ from redis import Redis
 from bestfirst.api.redis_sessions import RedisSessions
 from bestfirst.api.session_store import MemorySessions
 from bestfirst.cli.servers import free_port
-from bestfirst.core.errors import NotFoundError, OverLimitError, UnavailableError
-from bestfirst.core.jobs import ProveRequest
+from bestfirst.core.contracts.errors import NotFoundError, OverLimitError, UnavailableError
+from bestfirst.core.contracts.jobs import ProveRequest
+from bestfirst.core.contracts.verifier import Source, State
+from bestfirst.core.remote.tickets import JOBS, Tickets
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.jobs import JobStore
-from bestfirst.core.tickets import JOBS, Tickets
-from bestfirst.core.verifier import Source, State
 
 REQUEST = ProveRequest(source="example : True := sorry")
 

@@ -8,9 +8,9 @@ import pytest
 from rich.console import Console
 
 from bestfirst.cli.roles import require_boundary
-from bestfirst.core.errors import SetupError
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Source
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.sandbox import Sandbox
 from bestfirst.verifier.service import LeanVerifier

@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from bestfirst.core.policy import Candidate
-from bestfirst.core.verifier import Outcome, Source, State, Step
+from bestfirst.core.contracts.policy import Candidate
+from bestfirst.core.contracts.verifier import Outcome, Source, State, Step
 from bestfirst.search.frontier import Frontier
 from bestfirst.search.graph import Graph
 from bestfirst.search.polish import Polisher, closes

@@ -9,11 +9,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bestfirst.cli.servers import free_port
-from bestfirst.core.errors import OutageError
+from bestfirst.core.contracts.errors import OutageError
+from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.remote.cluster import Cluster
-from bestfirst.core.secrets import sha256
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Source
+from bestfirst.core.settings.secrets import sha256
 from support import ENDLESS, ROOT, bestfirst, gone, lean_complaints, running, until
 
 GAUSS = (ROOT / "examples/Gauss.lean").read_text()

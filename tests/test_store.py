@@ -9,23 +9,23 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from bestfirst.core.errors import (
+from bestfirst.core.contracts.errors import (
     BadRequestError,
     ConflictError,
     NotFoundError,
     OverLimitError,
     SetupError,
 )
-from bestfirst.core.jobs import JobStatus, ProveRequest, Report, Tree, TreeNode, Usage
+from bestfirst.core.contracts.jobs import JobStatus, ProveRequest, Report, Tree, TreeNode, Usage
+from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings
 from bestfirst.core.store import claims as claims_module
-from bestfirst.core.store import findings as findings_module
+from bestfirst.core.store import records as records_module
 from bestfirst.core.store.claims import LeaseLostError
-from bestfirst.core.store.findings import Findings
 from bestfirst.core.store.jobs import JobStore
+from bestfirst.core.store.records import JobRecord
 from bestfirst.core.store.schema import metadata
 from bestfirst.core.store.upkeep import prune, upkeep
-from bestfirst.core.tasks import background
 from support import keys
 
 REQUEST = ProveRequest(source="example : True := sorry")
@@ -180,7 +180,7 @@ async def test_old_traces_and_events_go_and_results_stay(database):
     store = JobStore(database, Settings())
     for proof in ("trivial", "exact\0"):
         job, claim = await store.submit(REQUEST), await store.claims.claim()
-        findings = Findings("same text", {0: proof}, TREE)
+        findings = JobRecord("same text", {0: proof}, TREE)
         await store.claims.finish(claim, JobStatus.PROVED, Report(result="r"), [], findings)
     job, unfinished = await store.get(job.id), await store.submit(REQUEST)
     await prune(database, Settings(keep_event_days=1, keep_trace_days=1))
@@ -196,7 +196,7 @@ async def test_old_traces_and_events_go_and_results_stay(database):
 async def test_a_long_trace_does_not_outlast_a_lease(database, monkeypatch):
     """Neither its own job's, nor that of another job, which must renew in between."""
     write_batch = claims_module.write_batch
-    monkeypatch.setattr(findings_module, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(records_module, "_BATCH_ROWS", 1)
     monkeypatch.setattr(
         claims_module, "write_batch", lambda *row: (time.sleep(0.05), write_batch(*row))
     )
@@ -204,7 +204,7 @@ async def test_a_long_trace_does_not_outlast_a_lease(database, monkeypatch):
     job, _ = await store.submit(REQUEST), await store.submit(REQUEST)
     claim, other = await store.claims.claim(), await store.claims.claim()
     tree = Tree(nodes=[TreeNode(id=at, hole=0, goal="⊢ True", tried=[]) for at in range(100)])
-    finish = store.claims.finish(claim, JobStatus.PROVED, Report(), [], Findings("", {}, tree))
+    finish = store.claims.finish(claim, JobStatus.PROVED, Report(), [], JobRecord("", {}, tree))
     async with background(store.claims.hold(other)), background(finish) as finishing:
         while not finishing.done():
             assert await store.claims.claim() is None

@@ -12,11 +12,11 @@ from starlette.routing import Route
 
 import smollm
 from bestfirst.cli.servers import free_port
-from bestfirst.core.policy import Query
+from bestfirst.core.contracts.policy import Query
+from bestfirst.core.contracts.verifier import Pair, RunOptions, Source, State, as_searched
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Checkpoint, Registry
 from bestfirst.core.store.database import Database
-from bestfirst.core.verifier import Pair, RunOptions, Source, State, as_searched
 from bestfirst.tactic.factory import open_policy
 from bestfirst.trainer.corpus import extract
 from bestfirst.trainer.folder import RunFolder

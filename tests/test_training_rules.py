@@ -4,12 +4,19 @@ import random
 
 import pytest
 
-from bestfirst.core.errors import BadRequestError
-from bestfirst.core.jobs import JobStatus, ProveRequest, Report, Tree, TreeNode, TriedTactic
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.jobs import (
+    JobStatus,
+    ProveRequest,
+    Report,
+    Tree,
+    TreeNode,
+    TriedTactic,
+)
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Checkpoint, Registry
-from bestfirst.core.store.findings import Findings
 from bestfirst.core.store.jobs import JobStore
+from bestfirst.core.store.records import JobRecord
 from bestfirst.core.store.runs import Runs
 from bestfirst.core.store.traces import proofs_by
 from bestfirst.trainer.models import preferences
@@ -79,9 +86,9 @@ async def test_only_checked_steps_are_learnt_and_only_leans_errors_lose(database
     store = JobStore(database, Settings())
     for owner in ("listed", "other"):
         await store.submit(ProveRequest(source=""), owner)
-        findings = Findings("", {}, Tree(nodes=nodes))
+        record = JobRecord("", {}, Tree(nodes=nodes))
         await store.claims.finish(
-            await store.claims.claim(), JobStatus.PROVED, Report(), [], findings
+            await store.claims.claim(), JobStatus.PROVED, Report(), [], record
         )
     (proof,) = await proofs_by(database, ["listed"])
     assert [pair.tactic for pair in proof.pairs] == ["won"]

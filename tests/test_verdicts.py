@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from bestfirst.core.verifier import Source
+from bestfirst.core.contracts.verifier import Source
 
 # `CLAIM` is a proposition about `n`. Each place comes with the constant that holds the proof.
 PLACES = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bestfirst.core.verifier import Source
+from bestfirst.core.contracts.verifier import Source
 from support import cases, name_of
 
 

@@ -5,8 +5,8 @@ import asyncio
 import psutil
 import pytest
 
+from bestfirst.core.contracts.verifier import Outcome, RunOptions
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Outcome, RunOptions
 from bestfirst.search.search import Search
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier

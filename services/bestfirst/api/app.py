@@ -9,13 +9,13 @@ from bestfirst.api.jobs import job_routes
 from bestfirst.api.pages import add_page
 from bestfirst.api.session_store import SessionStore
 from bestfirst.api.sessions import session_routes
-from bestfirst.core.gate import api_credentials, owner_of
-from bestfirst.core.http import base_app, while_connected
+from bestfirst.core.contracts.verifier import Source, Verification, Verifier, VerifyRequest
+from bestfirst.core.runtime.access import api_credentials, owner_of
+from bestfirst.core.runtime.http import base_app, while_connected
+from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.store.upkeep import upkeep
-from bestfirst.core.tasks import background
-from bestfirst.core.verifier import Source, Verification, Verifier, VerifyRequest
 
 
 @asynccontextmanager

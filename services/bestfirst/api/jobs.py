@@ -7,11 +7,11 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from bestfirst.core.gate import owner_of
-from bestfirst.core.jobs import Job, JobPage, JobStatus, ProveRequest, Tree
-from bestfirst.core.logs import current_job
+from bestfirst.core.contracts.jobs import Job, JobPage, JobStatus, ProveRequest, Tree
+from bestfirst.core.contracts.wire import Text
+from bestfirst.core.runtime.access import owner_of
+from bestfirst.core.runtime.logs import current_job
 from bestfirst.core.store.jobs import JobStore
-from bestfirst.core.wire import Text
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from pydantic import TypeAdapter
 from redis.exceptions import RedisError
 
 from bestfirst.api.session_store import NO_SESSION, NO_STATE, require_room
-from bestfirst.core.errors import NotFoundError, UnavailableError
-from bestfirst.core.redis_cache import connect
+from bestfirst.core.contracts.errors import NotFoundError, UnavailableError
+from bestfirst.core.contracts.verifier import Source, State
+from bestfirst.core.remote.redis_cache import connect
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Source, State
 
 _SOURCE = TypeAdapter(Source)
 _PLACE = TypeAdapter(tuple[int, tuple[tuple[str, int | None], ...]])

@@ -5,9 +5,9 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from bestfirst.core.errors import NotFoundError, OverLimitError
+from bestfirst.core.contracts.errors import NotFoundError, OverLimitError
+from bestfirst.core.contracts.verifier import State
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import State
 
 NO_SESSION = "There is no such session; idle ones end (session_idle_seconds)."
 NO_STATE = "The session has no such state."

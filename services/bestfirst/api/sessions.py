@@ -3,10 +3,8 @@
 from fastapi import APIRouter, Request
 
 from bestfirst.api.session_store import SessionStore
-from bestfirst.core.errors import BadRequestError
-from bestfirst.core.gate import owner_of
-from bestfirst.core.http import while_connected
-from bestfirst.core.sessions import (
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.sessions import (
     RunReply,
     RunRequest,
     RunResult,
@@ -14,7 +12,9 @@ from bestfirst.core.sessions import (
     SessionHole,
     SessionRequest,
 )
-from bestfirst.core.verifier import Outcome, RunOptions, Source, State, Verifier
+from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State, Verifier
+from bestfirst.core.runtime.access import owner_of
+from bestfirst.core.runtime.http import while_connected
 
 
 def session_routes(sessions: SessionStore, verifier: Verifier) -> APIRouter:

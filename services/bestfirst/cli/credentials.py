@@ -3,7 +3,7 @@
 import json
 import secrets
 
-from bestfirst.core.secrets import sha256
+from bestfirst.core.settings.secrets import sha256
 
 
 def _new() -> str:

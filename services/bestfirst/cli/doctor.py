@@ -8,10 +8,10 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.core import conda
-from bestfirst.core.errors import BestfirstError
+from bestfirst.core.contracts.errors import BestfirstError
+from bestfirst.core.contracts.verifier import Source
+from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Source
 from bestfirst.verifier.environments import Environments, prepare_environment
 from bestfirst.verifier.service import LeanVerifier
 from bestfirst.verifier.toolchain import TESTED_VERSION, find_toolchain, programs_folder

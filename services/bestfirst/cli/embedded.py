@@ -11,13 +11,13 @@ from fastapi import FastAPI
 from bestfirst.api.app import open_api
 from bestfirst.api.session_store import MemorySessions
 from bestfirst.cli.caches import open_cache
-from bestfirst.core.policy import Policy
+from bestfirst.core.contracts.policy import Policy
+from bestfirst.core.contracts.verifier import Verifier
+from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Registry
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
-from bestfirst.core.tasks import background
-from bestfirst.core.verifier import Verifier
 from bestfirst.planner.factory import open_planners
 from bestfirst.search.job import Services
 from bestfirst.search.quick import quick_proof

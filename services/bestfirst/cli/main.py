@@ -19,7 +19,7 @@ from bestfirst.cli.options import (
     reported,
 )
 from bestfirst.cli.roles import Role
-from bestfirst.core.jobs import ProveRequest
+from bestfirst.core.contracts.jobs import ProveRequest
 from bestfirst.core.settings import load_settings
 
 app = typer.Typer(

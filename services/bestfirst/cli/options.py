@@ -10,8 +10,8 @@ import typer
 from pydantic import ValidationError
 from rich.console import Console
 
-from bestfirst.core.errors import BadRequestError, BestfirstError
-from bestfirst.core.wire import explain
+from bestfirst.core.contracts.errors import BadRequestError, BestfirstError
+from bestfirst.core.contracts.wire import explain
 
 # Lean's brackets are not markup, and its lines must not be wrapped.
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)

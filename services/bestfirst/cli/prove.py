@@ -10,9 +10,9 @@ from rich.console import Console
 
 from bestfirst.cli.connect import connect
 from bestfirst.client import Client
-from bestfirst.core.errors import BadRequestError
-from bestfirst.core.files import read_text
-from bestfirst.core.jobs import NO_HOLES, HoleStatus, Job, JobStatus, ProveRequest
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.jobs import NO_HOLES, HoleStatus, Job, JobStatus, ProveRequest
+from bestfirst.core.runtime.files import read_text
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.environments import Environments, prepare_environment, prepare_environments

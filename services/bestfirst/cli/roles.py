@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import SecretStr
 from rich.console import Console
 
-from bestfirst.core.errors import SetupError
-from bestfirst.core.gate import api_credentials, service_credentials
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.runtime.access import api_credentials, service_credentials
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.sandbox import Sandbox
 

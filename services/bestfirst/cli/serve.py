@@ -13,11 +13,11 @@ from bestfirst.cli.connect import client_of
 from bestfirst.cli.embedded import embedded
 from bestfirst.cli.http_server import Server
 from bestfirst.cli.roles import Role, require_boundary, require_settings
-from bestfirst.core.errors import SetupError
-from bestfirst.core.logs import configure_logs
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.runtime.logs import configure_logs
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environments import prepare_environments
-from bestfirst.verifier.solitary import hide_memory
+from bestfirst.verifier.isolated import hide_memory
 
 log = logging.getLogger(__name__)
 

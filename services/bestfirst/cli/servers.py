@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.core import conda
+from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.toolchain import run
 

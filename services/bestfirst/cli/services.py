@@ -9,26 +9,26 @@ from fastapi import FastAPI
 
 from bestfirst.api.app import open_api
 from bestfirst.cli.embedded import add_editor_routes
-from bestfirst.core.errors import SetupError, UnavailableError
-from bestfirst.core.gate import api_credentials, service_credentials
+from bestfirst.core.contracts.errors import SetupError, UnavailableError
+from bestfirst.core.contracts.verifier import Verifier
 from bestfirst.core.remote.cluster import Cluster
 from bestfirst.core.remote.planner import planner_routes
 from bestfirst.core.remote.policy import policy_routes
 from bestfirst.core.remote.serving import internal_app
 from bestfirst.core.remote.verifier import CHECKS, Operation, verifier_routes
+from bestfirst.core.runtime.access import api_credentials, service_credentials
+from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Registry
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
-from bestfirst.core.tasks import background
-from bestfirst.core.verifier import Verifier
 from bestfirst.planner.factory import open_planners
 from bestfirst.tactic.editors.routes import editor_routes
 from bestfirst.tactic.editors.suggest import Suggester
 from bestfirst.tactic.factory import open_policy
 from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.isolated import IsolatedChecker
 from bestfirst.verifier.service import LeanVerifier
-from bestfirst.verifier.solitary import Solitary
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 @asynccontextmanager
 async def api(settings: Settings) -> AsyncIterator[FastAPI]:
     from bestfirst.api.redis_sessions import RedisSessions
-    from bestfirst.core.tickets import Tickets
+    from bestfirst.core.remote.tickets import Tickets
 
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
@@ -112,5 +112,5 @@ async def verifier(settings: Settings, environments: Environments) -> AsyncItera
 @asynccontextmanager
 async def checker(settings: Settings, environments: Environments) -> AsyncIterator[FastAPI]:
     app = internal_app(settings, service_credentials(settings))
-    app.include_router(verifier_routes(Solitary(settings, environments).lend))
+    app.include_router(verifier_routes(IsolatedChecker(settings, environments).lend))
     yield app

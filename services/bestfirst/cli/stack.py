@@ -17,12 +17,12 @@ from rich.console import Console
 
 from bestfirst.cli.roles import require_cluster_extra, require_settings
 from bestfirst.cli.servers import free_port, postgres_server, redis_server
-from bestfirst.core.errors import OutageError, SetupError
-from bestfirst.core.keeper import kept
-from bestfirst.core.secrets import sha256
+from bestfirst.core.contracts.errors import OutageError, SetupError
+from bestfirst.core.runtime.supervisor import supervised
+from bestfirst.core.runtime.tasks import background, race
 from bestfirst.core.settings import Settings
+from bestfirst.core.settings.secrets import sha256
 from bestfirst.core.store.database import Database
-from bestfirst.core.tasks import background, race
 from bestfirst.verifier.environments import prepare_environments
 
 log = logging.getLogger(__name__)
@@ -124,7 +124,7 @@ async def _run(
 async def _supervised(part: _Part) -> AsyncIterator[None]:
     async def keep_running() -> None:
         while True:
-            async with kept(part.command, part.variables) as process:
+            async with supervised(part.command, part.variables) as process:
                 status = await process.wait()
             part.exits += 1
             log.warning("%s ended with status %d, and starts again", part.name, status)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bestfirst.cli.options import Config, DataDir, console, reported
-from bestfirst.core.errors import SetupError
+from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.settings import Settings, load_settings
 from bestfirst.trainer.recipe import read_recipe
 

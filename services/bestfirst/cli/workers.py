@@ -21,12 +21,12 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.multiprocess import MultiProcessCollector
 from rich.console import Console
 
-from bestfirst.core.gate import service_credentials
-from bestfirst.core.http import base_app
-from bestfirst.core.logs import configure_logs
+from bestfirst.core.remote.tickets import HELP, JOBS, TRAINING, celery_app, run_task
+from bestfirst.core.runtime.access import service_credentials
+from bestfirst.core.runtime.http import base_app
+from bestfirst.core.runtime.logs import configure_logs
+from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings, load_settings
-from bestfirst.core.tasks import background
-from bestfirst.core.tickets import HELP, JOBS, TRAINING, celery_app, run_task
 from bestfirst.search.worker import SearchTasks
 from bestfirst.trainer.worker import train_submitted
 from bestfirst.verifier.toolchain import ensure_toolchain

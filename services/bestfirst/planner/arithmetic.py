@@ -6,7 +6,7 @@ Each comes with its proof where that is always the same.
 import itertools
 from collections.abc import Iterator
 
-from bestfirst.core.outline import Outline, Power, Product
+from bestfirst.core.contracts.outline import Outline, Power, Product
 
 _LONGEST_CYCLE = 24
 _MOST_DIVISORS = 40

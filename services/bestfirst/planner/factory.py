@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
-from bestfirst.core.planner import Planner
-from bestfirst.core.planner_settings import PlannerSettings
+from bestfirst.core.contracts.planner import Planner
+from bestfirst.core.settings.planner import PlannerSettings
 from bestfirst.planner.builtin import BuiltinPlanner
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import openai
 from pydantic import BaseModel, Field, ValidationError
 
-from bestfirst.core import metrics
-from bestfirst.core.errors import UnavailableError
-from bestfirst.core.planner import Plan, PlannerProfile, PlanQuery
-from bestfirst.core.planner_settings import PlannerSettings
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.planner import Plan, PlannerProfile, PlanQuery
+from bestfirst.core.runtime import metrics
+from bestfirst.core.settings.planner import PlannerSettings
 from bestfirst.planner.extract import steps_in
 from bestfirst.planner.prompts import Prompts
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from string import Template
 
-from bestfirst.core.errors import SetupError
-from bestfirst.core.planner import PlanQuery, Setback
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.contracts.planner import FailedStep, PlanQuery
 
 _OURS = Path(__file__).with_name("prompts")
 _SETBACKS_SHOWN = 4
@@ -16,14 +16,14 @@ class Prompts:
         self._plan, self._replan = _load(folder, "plan.txt"), _load(folder, "replan.txt")
 
     def write(self, query: PlanQuery) -> str:
-        first = not query.proven and not any(found.statement for found in query.setbacks)
+        first = not query.proven and not any(found.statement for found in query.failed)
         return (self._plan if first else self._replan).substitute(
             lean=query.lean,
             library="Mathlib is available." if query.mathlib else "Mathlib is not available.",
             context=query.context,
             goal=query.goal,
             proven="\n".join(query.proven) or "(none)",
-            setbacks="\n\n".join(map(_describe, query.setbacks[-_SETBACKS_SHOWN:])) or "(none)",
+            setbacks="\n\n".join(map(_describe, query.failed[-_SETBACKS_SHOWN:])) or "(none)",
             remaining="\n".join(query.remaining) or "(none)",
         )
 
@@ -40,8 +40,8 @@ def _load(folder: Path | None, name: str) -> Template:
     return template
 
 
-def _describe(setback: Setback) -> str:
-    lines = [setback.statement or "The main goal.", setback.reason]
-    lines += [f"The prover was left with:\n{goal}" for goal in setback.stuck]
-    lines += [f"Lean's answer to {error}" for error in setback.errors]
+def _describe(step: FailedStep) -> str:
+    lines = [step.statement or "The main goal.", step.reason]
+    lines += [f"The prover was left with:\n{goal}" for goal in step.stuck]
+    lines += [f"Lean's answer to {error}" for error in step.errors]
     return "\n".join(lines)

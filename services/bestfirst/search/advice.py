@@ -2,11 +2,17 @@
 
 from dataclasses import dataclass
 
-from bestfirst.core import questions
-from bestfirst.core.errors import UnavailableError
-from bestfirst.core.jobs import PlanStep, StepStatus
-from bestfirst.core.planner import Lead, Planner, PlannerProfile, PlanQuery, Setback
-from bestfirst.core.verifier import Outcome, RunOptions
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.jobs import PlanStep, StepStatus
+from bestfirst.core.contracts.planner import (
+    FailedStep,
+    Planner,
+    PlannerProfile,
+    PlanQuery,
+    RankedConjecture,
+)
+from bestfirst.core.contracts.verifier import Outcome, RunOptions
 from bestfirst.search.chain import Chain
 from bestfirst.search.context import Context
 from bestfirst.search.graph import Node
@@ -42,7 +48,7 @@ class Adviser:
         self._rounds = 0
         self._failures: dict[str | None, _Failure] = {}
         self._mined: set[Node] = set()
-        self._leads: dict[str, Lead] = {}
+        self._leads: dict[str, RankedConjecture] = {}
         self._unmined: list[tuple[list[Node], int]] = []
 
     @property
@@ -91,17 +97,17 @@ class Adviser:
         )
         for failure in self._failures.values():
             if not (failure.step and failure.step.status is StepStatus.PROVEN):
-                query.setbacks.append(await self._setback(failure, not profile.conjectures))
+                query.failed.append(await self._setback(failure, not profile.conjectures))
         if profile.conjectures:
             await self._mine()
-            query.outline, query.leads = root.outline, list(self._leads.values())
+            query.outline, query.conjectures = root.outline, list(self._leads.values())
         return query
 
-    async def _setback(self, failure: _Failure, explained: bool) -> Setback:
+    async def _setback(self, failure: _Failure, explained: bool) -> FailedStep:
         step = failure.step
         if explained and failure.errors is None and failure.stuck:
             failure.errors = await self._errors(failure.stuck[0])
-        return Setback(
+        return FailedStep(
             statement=step.statement if step else None,
             reason=(step and step.reason) or "The search found no proof.",
             retry=bool(failure.stuck) and failure.proven < len(self._chain.proven),
@@ -125,4 +131,6 @@ class Adviser:
                 self._mined.add(node)
                 explore = rank < _EXPLORED // divisor
                 for found in await questions.conjectures(verifier, node.state, explore=explore):
-                    self._leads.setdefault(found.statement, Lead(**found.model_dump(), rank=rank))
+                    self._leads.setdefault(
+                        found.statement, RankedConjecture(**found.model_dump(), rank=rank)
+                    )

@@ -1,8 +1,8 @@
 """A plan as it stands: its steps, and the main goal under those that are proven."""
 
-from bestfirst.core import questions
-from bestfirst.core.jobs import PlanStep, StepStatus
-from bestfirst.core.verifier import RunOptions
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.jobs import PlanStep, StepStatus
+from bestfirst.core.contracts.verifier import RunOptions
 from bestfirst.search.context import Context
 from bestfirst.search.graph import Edge, Graph, Node, unscored
 from bestfirst.search.proof import LEMMA, Proof

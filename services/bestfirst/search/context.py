@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from bestfirst.core.jobs import Usage
-from bestfirst.core.policy import Policy
-from bestfirst.core.verifier import Verifier
+from bestfirst.core.contracts.jobs import Usage
+from bestfirst.core.contracts.policy import Policy
+from bestfirst.core.contracts.verifier import Verifier
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from bestfirst.core.cache import Standing, SubgoalCache
-from bestfirst.core.errors import UnavailableError
-from bestfirst.core.jobs import Usage
-from bestfirst.core.policy import Policy
-from bestfirst.core.tasks import race
-from bestfirst.core.verifier import State, Verifier
+from bestfirst.core.contracts.cache import GoalStatus, SubgoalCache
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.jobs import Usage
+from bestfirst.core.contracts.policy import Policy
+from bestfirst.core.contracts.verifier import State, Verifier
+from bestfirst.core.runtime.tasks import race
 from bestfirst.search.context import Context, Parameters
 from bestfirst.search.graph import Graph, Node
 from bestfirst.search.search import Search
@@ -85,8 +85,8 @@ async def answer_call(
         await cache.publish(f"{call_id} {number}", usage.model_dump_json(), _KEEP_SECONDS)
 
     async def wanted() -> bool:
-        standing = (await cache.look(call.key)).standing
-        return standing is Standing.PROVING and not await needed_elsewhere()
+        status = (await cache.look(call.key)).status
+        return status is GoalStatus.PROVING and not await needed_elsewhere()
 
     async def dismissal() -> bool:
         while await wanted():

@@ -10,7 +10,7 @@ import heapq
 import itertools
 from dataclasses import dataclass, field
 
-from bestfirst.core.policy import Candidate
+from bestfirst.core.contracts.policy import Candidate
 from bestfirst.search.graph import Edge, Graph, Node
 
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from bestfirst.core.outline import Outline, Premises
-from bestfirst.core.policy import Candidate
-from bestfirst.core.verifier import Outcome, State, Step, as_searched
+from bestfirst.core.contracts.outline import Outline, Premises
+from bestfirst.core.contracts.policy import Candidate
+from bestfirst.core.contracts.verifier import Outcome, State, Step, as_searched
 from bestfirst.search.proof import Proof
 
 _MOST_REFUSALS = 3

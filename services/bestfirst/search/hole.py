@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
-from bestfirst.core.jobs import Hole, HoleStatus, ProveRequest
-from bestfirst.core.tasks import race
-from bestfirst.core.verifier import OpenHole, Source, State, how_to_allow
+from bestfirst.core.contracts.jobs import Hole, HoleStatus, ProveRequest
+from bestfirst.core.contracts.verifier import OpenHole, Source, State, how_to_allow
+from bestfirst.core.runtime.tasks import race
 from bestfirst.search.advice import Adviser, Planning
 from bestfirst.search.chain import Chain
 from bestfirst.search.context import Context

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from bestfirst.core.cache import SubgoalCache
-from bestfirst.core.errors import OutageError
-from bestfirst.core.jobs import (
+from bestfirst.core.contracts.cache import SubgoalCache
+from bestfirst.core.contracts.errors import OutageError
+from bestfirst.core.contracts.jobs import (
     MOST_AGENTS,
     Hole,
     HoleStatus,
@@ -18,20 +18,20 @@ from bestfirst.core.jobs import (
     Setup,
     StepStatus,
 )
-from bestfirst.core.planner import Planner
-from bestfirst.core.policy import CheckpointPolicy, Policy
-from bestfirst.core.secrets import sha256
+from bestfirst.core.contracts.planner import Planner
+from bestfirst.core.contracts.policy import CheckpointPolicy, Policy
+from bestfirst.core.contracts.verifier import Checked, Opened, Source, Verdict, Verifier
+from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.settings import Settings
+from bestfirst.core.settings.secrets import sha256
 from bestfirst.core.store.claims import Claim, Claims
-from bestfirst.core.store.findings import Findings
-from bestfirst.core.verifier import Checked, Opened, Source, Verdict, Verifier
-from bestfirst.core.wire import Diagnostic
+from bestfirst.core.store.records import JobRecord
 from bestfirst.search.advice import Planning
 from bestfirst.search.context import Context, Parameters
 from bestfirst.search.crew import Crew, Summon
 from bestfirst.search.hole import Brief, HoleWork
 from bestfirst.search.subgoals import Sharing
-from bestfirst.search.trace import findings
+from bestfirst.search.trace import record
 
 _TOLERATED_OUTAGE = 0.1  # of the search's time
 
@@ -103,8 +103,8 @@ class JobWork:
             if not hole.proof:
                 withdraw_steps(hole, reason)
 
-    def findings(self) -> Findings:
-        return findings(self._source_key, self._holes)
+    def record(self) -> JobRecord:
+        return record(self._source_key, self._holes)
 
     def _too_many(self, opened: Opened) -> str | None:
         count, limit = (

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from bestfirst.core.jobs import PlanStep, StepStatus
-from bestfirst.core.tasks import race
+from bestfirst.core.contracts.jobs import PlanStep, StepStatus
+from bestfirst.core.runtime.tasks import race
 from bestfirst.search.advice import Adviser
 from bestfirst.search.chain import Chain
 from bestfirst.search.subgoals import Subgoal

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
-from bestfirst.core.verifier import Outcome, RunOptions, State, Verifier
+from bestfirst.core.contracts.verifier import Outcome, RunOptions, State, Verifier
 from bestfirst.search.proof import Proof
 
 PRUNE_SECONDS = 15

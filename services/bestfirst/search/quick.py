@@ -1,8 +1,8 @@
 """A short search outside any job, for an editor that waits for a whole proof."""
 
-from bestfirst.core.jobs import Budget, Usage
-from bestfirst.core.policy import Policy
-from bestfirst.core.verifier import State, Verifier
+from bestfirst.core.contracts.jobs import Budget, Usage
+from bestfirst.core.contracts.policy import Policy
+from bestfirst.core.contracts.verifier import State, Verifier
 from bestfirst.search.context import Context, Parameters
 from bestfirst.search.graph import Graph
 from bestfirst.search.polish import Polisher

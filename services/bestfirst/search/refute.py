@@ -1,8 +1,8 @@
 """Looks for a counterexample to a hole, and has Lean check the negation."""
 
-from bestfirst.core import questions
-from bestfirst.core.jobs import Hole, HoleStatus
-from bestfirst.core.verifier import State, Verifier
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.jobs import Hole, HoleStatus
+from bestfirst.core.contracts.verifier import State, Verifier
 
 QUICK_CASES = 300
 THOROUGH_CASES = 6000

@@ -5,14 +5,19 @@ import logging
 import time
 from contextlib import suppress
 
-from bestfirst.core import metrics
-from bestfirst.core.errors import BadRequestError, BestfirstError, OutageError, UnavailableError
-from bestfirst.core.jobs import JobStatus
-from bestfirst.core.logs import current_job
+from bestfirst.core.contracts.errors import (
+    BadRequestError,
+    BestfirstError,
+    OutageError,
+    UnavailableError,
+)
+from bestfirst.core.contracts.jobs import JobStatus
+from bestfirst.core.runtime import metrics
+from bestfirst.core.runtime.logs import current_job
+from bestfirst.core.runtime.tasks import background
 from bestfirst.core.store.claims import Claim, LeaseLostError
 from bestfirst.core.store.events import Event
 from bestfirst.core.store.signals import QUEUE, runner_topic
-from bestfirst.core.tasks import background
 from bestfirst.search.job import JobWork, Services
 
 log = logging.getLogger(__name__)
@@ -95,22 +100,24 @@ class JobRun:
                     return
                 tree, start = None, time.monotonic()
                 if tree_wanted and start > tree_due:
-                    tree = self._work.findings().tree
+                    tree = self._work.record().tree
                     tree_due = start + (time.monotonic() - start) / _SNAPSHOT_SHARE
                 report, state = self._work.report.model_copy(update={"result": None}), self._state()
                 with suppress(OutageError):  # if the job passes to another, a later beat says so
-                    wishes = await self._claims.renew(self._claim, report, self._news(state), tree)
-                    self._told, tree_wanted = state, wishes.tree
-                    if wishes.cancel:
+                    requests = await self._claims.renew(
+                        self._claim, report, self._news(state), tree
+                    )
+                    self._told, tree_wanted = state, requests.tree
+                    if requests.cancel:
                         return
 
     async def _finish(self, status: JobStatus) -> None:
         report, news = self._work.report, self._news(self._state())
-        findings = await asyncio.to_thread(self._work.findings)
+        record = await asyncio.to_thread(self._work.record)
         deadline = time.monotonic() + self._settings.service_seconds
         while True:
             try:
-                await self._claims.finish(self._claim, status, report, news, findings)
+                await self._claims.finish(self._claim, status, report, news, record)
                 break
             except OutageError:
                 if time.monotonic() > deadline:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from bestfirst.core import questions
-from bestfirst.core.outline import Premises
-from bestfirst.core.policy import Candidate, Query
-from bestfirst.core.verifier import Outcome, RunOptions
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.outline import Premises
+from bestfirst.core.contracts.policy import Candidate, Query
+from bestfirst.core.contracts.verifier import Outcome, RunOptions
 from bestfirst.search.context import Context
 from bestfirst.search.frontier import Frontier, Move, Visit
 from bestfirst.search.graph import Edge, Graph, Node

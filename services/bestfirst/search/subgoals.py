@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bestfirst.core import questions
-from bestfirst.core.cache import SubgoalCache
-from bestfirst.core.secrets import sha256
-from bestfirst.core.tasks import race
-from bestfirst.core.verifier import Outcome, RunOptions
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.cache import SubgoalCache
+from bestfirst.core.contracts.verifier import Outcome, RunOptions
+from bestfirst.core.runtime.tasks import race
+from bestfirst.core.settings.secrets import sha256
 from bestfirst.search.context import Context
 from bestfirst.search.crew import Crew
 from bestfirst.search.graph import Graph, Node, unscored

@@ -2,12 +2,12 @@
 
 import math
 
-from bestfirst.core.jobs import HoleStatus, Tree, TreeNode, TriedTactic
-from bestfirst.core.store.findings import Findings
+from bestfirst.core.contracts.jobs import HoleStatus, Tree, TreeNode, TriedTactic
+from bestfirst.core.store.records import JobRecord
 from bestfirst.search.hole import HoleWork
 
 
-def findings(source_key: str, holes: list[HoleWork]) -> Findings:
+def record(source_key: str, holes: list[HoleWork]) -> JobRecord:
     nodes: list[TreeNode] = []
     proofs = {}
     for index, hole in enumerate(holes):
@@ -29,4 +29,4 @@ def findings(source_key: str, holes: list[HoleWork]) -> Findings:
                 for edge in node.edges.values()
             ]
             nodes.append(TreeNode(id=at, hole=index, goal=node.goal, tried=tried))
-    return Findings(source_key, proofs, Tree(nodes=nodes))
+    return JobRecord(source_key, proofs, Tree(nodes=nodes))

@@ -4,14 +4,14 @@ import logging
 from contextlib import aclosing, closing
 from functools import cached_property, partial
 
-from bestfirst.core.logs import current_job
-from bestfirst.core.redis_cache import RedisCache
 from bestfirst.core.remote.cluster import Cluster
+from bestfirst.core.remote.redis_cache import RedisCache
+from bestfirst.core.remote.tickets import HELP, Tickets
+from bestfirst.core.runtime.logs import current_job
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.claims import Claims
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.signals import Signals
-from bestfirst.core.tickets import HELP, Tickets
 from bestfirst.search.crew import answer_call
 from bestfirst.search.job import Services
 from bestfirst.search.runner import JobRun

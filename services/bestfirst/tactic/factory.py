@@ -3,11 +3,11 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
-from bestfirst.core.errors import SetupError
-from bestfirst.core.policy import Policy
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.contracts.policy import Policy
+from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Registry
-from bestfirst.core.tasks import background
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from bestfirst.tactic.mix import MixedPolicy
 from bestfirst.tactic.models.backends import open_sampler

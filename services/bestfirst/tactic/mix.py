@@ -6,9 +6,9 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from bestfirst.core.errors import UnavailableError
-from bestfirst.core.model_settings import ModelSettings
-from bestfirst.core.policy import Policy, PolicyProfile, Proposal, Query
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.policy import Policy, PolicyProfile, Proposal, Query
+from bestfirst.core.settings.model import ModelSettings
 from bestfirst.tactic.models.cleaning import ranked
 from bestfirst.tactic.models.sampler import RefusedError
 

@@ -4,8 +4,10 @@ import asyncio
 import logging
 from functools import partial
 
-from bestfirst.core.errors import BestfirstError, SetupError
-from bestfirst.core.policy import Policy, PolicyProfile, Proposal, Query
+from cachetools import LRUCache
+
+from bestfirst.core.contracts.errors import BestfirstError, SetupError
+from bestfirst.core.contracts.policy import Policy, PolicyProfile, Proposal, Query
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Checkpoint, Registry
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
@@ -39,7 +41,7 @@ class SwitchingPolicy:
         self._registry = registry
         self._settings = settings
         self._served: str | None = None
-        self._loaded: dict[str, Policy] = {}  # the one used longest ago comes first
+        self._loaded: LRUCache[str, Policy] = LRUCache(_KEPT)
         self._loading: SharedWork[Policy] = SharedWork()
 
     @property
@@ -74,11 +76,9 @@ class SwitchingPolicy:
         return True
 
     async def _named(self, name: str) -> Policy:
-        policy = self._loaded.pop(name, None)
+        policy = self._loaded.get(name)
         policy = policy or await self._loading.get(name, partial(self._load, name))
         self._loaded[name] = policy
-        if len(self._loaded) > _KEPT:
-            del self._loaded[next(iter(self._loaded))]
         return policy
 
     async def _load(self, name: str) -> Policy:

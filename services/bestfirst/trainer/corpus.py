@@ -11,11 +11,11 @@ from typing import TypeVar
 
 from rich.progress import Progress
 
-from bestfirst.core.errors import BadRequestError, BestfirstError
-from bestfirst.core.files import read_text
+from bestfirst.core.contracts.errors import BadRequestError, BestfirstError
+from bestfirst.core.contracts.verifier import Extracted, Pair, Source, Verifier, as_searched
+from bestfirst.core.runtime.files import read_text
+from bestfirst.core.runtime.tasks import each_of
 from bestfirst.core.store.traces import Proof
-from bestfirst.core.tasks import each_of
-from bestfirst.core.verifier import Extracted, Pair, Source, Verifier, as_searched
 from bestfirst.trainer.folder import RunFolder
 from bestfirst.trainer.recipe import Corpus
 

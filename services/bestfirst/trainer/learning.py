@@ -17,7 +17,7 @@ from trl.trainer.dpo_trainer import DPOTrainer
 from trl.trainer.sft_config import SFTConfig
 from trl.trainer.sft_trainer import SFTTrainer
 
-from bestfirst.core.policy import SEPARATOR
+from bestfirst.core.contracts.policy import SEPARATOR
 from bestfirst.trainer.steps import TorchStep
 
 _IGNORED = -100

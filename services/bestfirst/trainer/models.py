@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bestfirst.core.errors import BadRequestError
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.verifier import Pair
 from bestfirst.core.store.checkpoints import Checkpoint, Registry
 from bestfirst.core.store.traces import Proof
-from bestfirst.core.verifier import Pair
 from bestfirst.trainer.folder import RunFolder
 from bestfirst.trainer.recipe import Recipe, Schedule, Tails
 from bestfirst.trainer.rules import Histogram, histogram, middle

@@ -6,8 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from bestfirst.core.errors import BadRequestError
-from bestfirst.core.wire import Body
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.wire import Body
 
 _SHIPPED = Path(__file__).with_name("recipes")
 _Tail = Annotated[float, Field(ge=0, lt=0.5)]

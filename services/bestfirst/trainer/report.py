@@ -1,6 +1,6 @@
 """A run's report."""
 
-from bestfirst.core.reports import BLUE, GREY, Chart, page, table
+from bestfirst.core.runtime.reports import BLUE, GREY, Chart, page, table
 from bestfirst.trainer.recipe import Recipe
 from bestfirst.trainer.rounds import Round
 from bestfirst.trainer.rules import Histogram

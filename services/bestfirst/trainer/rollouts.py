@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 from rich.progress import Progress
 
-from bestfirst.core.errors import BadRequestError, OverLimitError, UnavailableError
-from bestfirst.core.jobs import Budget, Job, JobStatus, ProveRequest, SearchOptions
-from bestfirst.core.secrets import sha256
+from bestfirst.core.contracts.errors import BadRequestError, OverLimitError, UnavailableError
+from bestfirst.core.contracts.jobs import Budget, Job, JobStatus, ProveRequest, SearchOptions
+from bestfirst.core.runtime.tasks import each_of
+from bestfirst.core.settings.secrets import sha256
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.store.traces import Proof, proof_of
-from bestfirst.core.tasks import each_of
 from bestfirst.trainer.corpus import OWNER, Problem
 from bestfirst.trainer.recipe import Search
 

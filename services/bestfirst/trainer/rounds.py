@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bestfirst.core.contracts.verifier import Pair
 from bestfirst.core.store.checkpoints import Checkpoint
 from bestfirst.core.store.traces import Proof, proofs_by
-from bestfirst.core.verifier import Pair
 from bestfirst.trainer.corpus import Problem, Splits, distinct, sample
 from bestfirst.trainer.models import Models
 from bestfirst.trainer.recipe import Search

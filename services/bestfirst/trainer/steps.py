@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bestfirst.core.errors import UnavailableError
-from bestfirst.core.keeper import kept
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.runtime.supervisor import supervised
 from bestfirst.trainer.folder import write_whole
 from bestfirst.trainer.recipe import Model, Schedule
 
@@ -39,7 +39,7 @@ class TorchStep(BaseModel):
         launcher = ["-m", "torch.distributed.run", *spread] if spread else []
         command = [sys.executable, *launcher, "-m", _PROGRAM, str(file)]
         # TRL reports each of its trainers to the hub.
-        async with kept(command, {**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"}) as process:
+        async with supervised(command, {**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"}) as process:
             if status := await process.wait():
                 raise UnavailableError(f"{file} failed with status {status}. Its output says why.")
         (self.out / DONE).touch()

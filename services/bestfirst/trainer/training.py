@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from bestfirst.core.errors import BadRequestError, SetupError
+from bestfirst.core.contracts.errors import BadRequestError, SetupError
+from bestfirst.core.contracts.verifier import Verifier
 from bestfirst.core.store.checkpoints import Registry
 from bestfirst.core.store.jobs import JobStore
-from bestfirst.core.verifier import Verifier
 from bestfirst.trainer.corpus import Splits, extract
 from bestfirst.trainer.folder import RunFolder, write_whole
 from bestfirst.trainer.models import Models

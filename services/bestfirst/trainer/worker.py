@@ -7,14 +7,14 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.core.errors import OutageError
+from bestfirst.core.contracts.errors import OutageError
 from bestfirst.core.remote.cluster import Cluster
+from bestfirst.core.runtime.tasks import background, race
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.store.runs import Runs
 from bestfirst.core.store.upkeep import upkeep
-from bestfirst.core.tasks import background, race
 from bestfirst.trainer.recipe import Recipe
 from bestfirst.trainer.training import Trainer
 

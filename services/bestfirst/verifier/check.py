@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from bestfirst.core.errors import UnavailableError
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.verifier import Checked, Source, Verdict, Verification
+from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Checked, Source, Verdict, Verification
-from bestfirst.core.wire import Diagnostic
 from bestfirst.verifier.document import BOM, Command, Document
 from bestfirst.verifier.judgement import Judgement
 from bestfirst.verifier.layout import fill

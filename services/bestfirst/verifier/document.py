@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bestfirst.core.jobs import NO_HOLES
-from bestfirst.core.verifier import OpenHole
-from bestfirst.core.wire import Diagnostic
+from bestfirst.core.contracts.jobs import NO_HOLES
+from bestfirst.core.contracts.verifier import OpenHole
+from bestfirst.core.contracts.wire import Diagnostic
 
 BOM = "\ufeff"
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.core.errors import BadRequestError, SetupError
+from bestfirst.core.contracts.errors import BadRequestError, SetupError
+from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Source
 from bestfirst.verifier.dojo.repositories import traced_environment
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.project import in_project, is_project

@@ -2,9 +2,10 @@
 
 import asyncio
 
+from cachetools import LRUCache
 from pydantic import BaseModel
 
-from bestfirst.core.wire import Diagnostic
+from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.verifier.document import BOM
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.pool import Pool
@@ -41,15 +42,13 @@ class HeaderReader:
         self._seconds = seconds
         self._process: LeanProcess | None = None
         self._turn = asyncio.Lock()
-        self._known: dict[str, Header] = {}
+        self._known: LRUCache[str, Header] = LRUCache(_REMEMBERED)
 
     async def read(self, key: str, text: str) -> Header:
         if header := self._known.get(key):
             return header
         async with self._turn:
             header = await retrying(lambda: self._ask(text))
-        if len(self._known) >= _REMEMBERED:
-            del self._known[next(iter(self._known))]
         self._known[key] = header
         return header
 

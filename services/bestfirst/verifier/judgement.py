@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bestfirst.core.verifier import NATIVE, Verdict, how_to_allow
+from bestfirst.core.contracts.verifier import NATIVE, Verdict, how_to_allow
 
 SORRY = "sorryAx"
 AxiomKind = Literal["standard", "native", "other"]  # see `Bestfirst/Axioms.lean`

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from bestfirst.core.errors import SetupError
+from bestfirst.core.contracts.errors import SetupError
 from bestfirst.verifier.toolchain import Toolchain, run
 
 

@@ -1,15 +1,17 @@
 """Warm Lean processes, kept by what they have imported, with one running on each core."""
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import AsyncIterator, Coroutine, Hashable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from bestfirst.core.errors import UnavailableError
+from cachetools import LRUCache
+
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.settings import Settings
-from bestfirst.core.wire import Theorem
+from bestfirst.verifier.core_queue import CoreQueue
 from bestfirst.verifier.environment import Environment, Program
 from bestfirst.verifier.process import (
     CrashError,
@@ -18,7 +20,6 @@ from bestfirst.verifier.process import (
     OverdueError,
     RefusedError,
 )
-from bestfirst.verifier.turns import Turns
 
 _SPARE_HEADERS = 2
 
@@ -40,23 +41,19 @@ class Imports:
 class Worker:
     imports: Imports
     process: LeanProcess
-    room: int
-    # Hashes, as a hint for choosing among idle workers. A wrong guess costs a replay.
-    holds: OrderedDict[int, None] = field(default_factory=OrderedDict)
+    # Hashes of the files and states that it has. A wrong guess costs a replay.
+    holds: LRUCache[int, None]
 
     def remember(self, key: Hashable) -> None:
-        self.holds[known := hash(key)] = None
-        self.holds.move_to_end(known)
-        if len(self.holds) > self.room:
-            self.holds.popitem(last=False)
+        self.holds[hash(key)] = None
 
 
 class Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._cores = Turns(settings.workers)
+        self._cores = CoreQueue(settings.workers)
         # Editors have turns of their own, on top of these, so that they never queue behind jobs.
-        self._urgent_cores = Turns(max(1, settings.workers // 2))
+        self._urgent_cores = CoreQueue(max(1, settings.workers // 2))
         self._idle: list[Worker] = []  # the one used longest ago comes first
         self._leased: set[Worker] = set()
         self._spares: dict[Imports, asyncio.Task[Worker]] = {}
@@ -163,7 +160,7 @@ class Pool:
             if isinstance(error, CrashError):  # it has seen nothing of the input but its imports
                 raise KilledError(f"{error} It was loading the imports.") from None
             raise
-        return Worker(imports, process, 2 * self._settings.worker_states)
+        return Worker(imports, process, LRUCache(2 * self._settings.worker_states))
 
     def _home(self, key: Hashable) -> Worker | None:
         """The busy worker that holds it, unless an idle one does."""
@@ -177,12 +174,12 @@ class Pool:
         if len(self._idle) > 2 * self._settings.workers + 2:
             self._idle.pop(0).process.kill()
 
-    async def _settle(self, worker: Worker, cores: Turns) -> None:
+    async def _settle(self, worker: Worker, cores: CoreQueue) -> None:
         await worker.process.settle()
         self._shelve(worker)
         cores.release(worker)
 
-    async def _adopt(self, starting: asyncio.Task[Worker], cores: Turns) -> None:
+    async def _adopt(self, starting: asyncio.Task[Worker], cores: CoreQueue) -> None:
         with suppress(ImportFailedError, UnavailableError):
             self._shelve(await starting)
         cores.release()

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import psutil
 
-from bestfirst.core import metrics
-from bestfirst.core.errors import UnavailableError
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.runtime import metrics
 from bestfirst.verifier.environment import Environment, Program
 
 T = TypeVar("T")

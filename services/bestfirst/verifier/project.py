@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from bestfirst.core.errors import SetupError
+from bestfirst.core.contracts.errors import SetupError
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.lake import lake, unbuilt
 

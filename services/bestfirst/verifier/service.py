@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bestfirst.core import questions
-from bestfirst.core.errors import BadRequestError, BestfirstError, UnavailableError
-from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import (
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.errors import BadRequestError, BestfirstError, UnavailableError
+from bestfirst.core.contracts.verifier import (
     Checked,
     Extracted,
     Fetched,
@@ -21,7 +20,8 @@ from bestfirst.core.verifier import (
     Step,
     Verification,
 )
-from bestfirst.core.wire import Diagnostic, Theorem
+from bestfirst.core.contracts.wire import Diagnostic, Theorem
+from bestfirst.core.settings import Settings
 from bestfirst.verifier.check import FinalCheck
 from bestfirst.verifier.document import BOM, Document, Owner
 from bestfirst.verifier.dojo.theorems import DojoTheorem

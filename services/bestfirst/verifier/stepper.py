@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bestfirst.core import metrics
+from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State, Step
+from bestfirst.core.runtime import metrics
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Outcome, RunOptions, Source, State, Step
 from bestfirst.verifier.document import BOM
 from bestfirst.verifier.pool import Imports, Pool, Worker
 from bestfirst.verifier.process import (

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.core import conda
-from bestfirst.core.errors import SetupError
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
 
 TESTED_VERSION = "4.33.0"

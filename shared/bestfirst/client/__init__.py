@@ -1,7 +1,7 @@
 """The Python client. These names are the only public ones of the package."""
 
 from bestfirst.client.calls import Client, Event, Session
-from bestfirst.core.errors import (
+from bestfirst.core.contracts.errors import (
     BadRequestError,
     BestfirstError,
     ConflictError,
@@ -9,7 +9,7 @@ from bestfirst.core.errors import (
     OverLimitError,
     UnavailableError,
 )
-from bestfirst.core.jobs import Budget, Job, JobStatus, ProveRequest, SearchOptions
+from bestfirst.core.contracts.jobs import Budget, Job, JobStatus, ProveRequest, SearchOptions
 
 __all__ = [
     "BadRequestError",

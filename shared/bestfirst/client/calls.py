@@ -11,11 +11,19 @@ from urllib.parse import quote
 
 import httpx
 
-from bestfirst.core import errors
-from bestfirst.core.jobs import Budget, Job, JobPage, JobStatus, JobSummary, ProveRequest, Tree
-from bestfirst.core.sessions import RunReply, RunResult, SessionHole
-from bestfirst.core.suggestions import Suggestion, Suggestions
-from bestfirst.core.verifier import Verification
+from bestfirst.core.contracts import errors
+from bestfirst.core.contracts.jobs import (
+    Budget,
+    Job,
+    JobPage,
+    JobStatus,
+    JobSummary,
+    ProveRequest,
+    Tree,
+)
+from bestfirst.core.contracts.sessions import RunReply, RunResult, SessionHole
+from bestfirst.core.contracts.suggestions import Suggestion, Suggestions
+from bestfirst.core.contracts.verifier import Verification
 
 _ERRORS: dict[int, type[errors.BestfirstError]] = {
     404: errors.NotFoundError,

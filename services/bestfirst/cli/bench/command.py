@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bestfirst.cli.options import Config, DataDir, EnvironmentName, Planner, Url, console, reported
-from bestfirst.core.jobs import ProveRequest
+from bestfirst.core.contracts.jobs import ProveRequest
 from bestfirst.core.settings import load_settings
 
 

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from statistics import fmean
 
 from bestfirst.cli.bench.results import Result
-from bestfirst.core.jobs import JobStatus, Usage
-from bestfirst.core.reports import Chart, page, table
+from bestfirst.core.contracts.jobs import JobStatus, Usage
+from bestfirst.core.runtime.reports import Chart, page, table
 
 Lines = list[tuple[str, object]]
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from bestfirst.core.errors import BadRequestError
-from bestfirst.core.jobs import JobStatus, Setup, Usage
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.jobs import JobStatus, Setup, Usage
 
 
 class Result(BaseModel):

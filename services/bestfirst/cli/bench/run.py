@@ -15,10 +15,10 @@ from bestfirst.cli.bench.problems import Problem, Problems, read_plans, read_pro
 from bestfirst.cli.bench.results import Result, Results
 from bestfirst.cli.connect import connect
 from bestfirst.client import Client
-from bestfirst.core.errors import BadRequestError
-from bestfirst.core.jobs import HoleStatus, JobStatus, ProveRequest, Report
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.jobs import HoleStatus, JobStatus, ProveRequest, Report
+from bestfirst.core.contracts.wire import explain
 from bestfirst.core.settings import Settings
-from bestfirst.core.wire import explain
 from bestfirst.verifier.environments import prepare_environments
 
 _RETRY_SECONDS = 600  # a run that goes on overnight outlasts a restart of the service

@@ -3,7 +3,7 @@
 import math
 import re
 
-from bestfirst.core.outline import Local
+from bestfirst.core.contracts.outline import Local
 from bestfirst.tactic.builtin.view import Scored, View
 
 _MOST_CASES = 12_000  # the kernel gets through about this many in a second or two

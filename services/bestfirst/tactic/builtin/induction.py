@@ -1,6 +1,6 @@
 """Induction and case analysis, on the variables that keep definitions from unfolding."""
 
-from bestfirst.core.outline import Local
+from bestfirst.core.contracts.outline import Local
 from bestfirst.tactic.builtin.view import Scored, View, listing
 
 # Taking these apart leads into their representation, away from the mathematics.

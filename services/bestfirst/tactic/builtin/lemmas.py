@@ -1,6 +1,6 @@
 """Steps with the theorems that were selected for a goal."""
 
-from bestfirst.core.outline import Premises, PremiseStep
+from bestfirst.core.contracts.outline import Premises, PremiseStep
 from bestfirst.tactic.builtin.view import Scored, View, listing
 
 _PACK_SIZES = (2, 5, 10)

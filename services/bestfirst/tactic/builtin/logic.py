@@ -1,6 +1,6 @@
 """Steps that follow the connectives of the target and of the hypotheses."""
 
-from bestfirst.core.outline import Local
+from bestfirst.core.contracts.outline import Local
 from bestfirst.tactic.builtin.view import Scored, View, listing
 
 _RECENT_FACTS = 8

@@ -2,8 +2,8 @@
 
 import random
 
-from bestfirst.core.outline import Outline, Premises
-from bestfirst.core.policy import Candidate, PolicyProfile, Proposal, Query
+from bestfirst.core.contracts.outline import Outline, Premises
+from bestfirst.core.contracts.policy import Candidate, PolicyProfile, Proposal, Query
 from bestfirst.tactic.builtin import arithmetic, automation, induction, lemmas, logic
 from bestfirst.tactic.builtin.sketch import sketch
 from bestfirst.tactic.builtin.view import View

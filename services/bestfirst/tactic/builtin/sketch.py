@@ -2,7 +2,7 @@
 
 import re
 
-from bestfirst.core.outline import (
+from bestfirst.core.contracts.outline import (
     KNOWN_TACTICS,
     MATHLIB_TACTICS,
     Constructor,

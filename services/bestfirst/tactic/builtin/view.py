@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from bestfirst.core.outline import KNOWN_TACTICS, Local, Outline
+from bestfirst.core.contracts.outline import KNOWN_TACTICS, Local, Outline
 
 # A rule yields tactics with scores. A score stands for the log-probability that the tactic is part
 # of the proof, lowered by what it costs to run.

@@ -13,10 +13,10 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
-from bestfirst.core.errors import BadRequestError
-from bestfirst.core.suggestions import MOST_SUGGESTIONS, Suggestion
-from bestfirst.core.wire import Text
-from bestfirst.tactic.editors.prompts import Wish, clean_state, read_prompt
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.suggestions import MOST_SUGGESTIONS, Suggestion
+from bestfirst.core.contracts.wire import Text
+from bestfirst.tactic.editors.prompts import EditorQuery, clean_state, read_prompt
 
 MODEL = "bestfirst"
 _SERIES = 32  # suggestions to keep for a client that asks for them one by one
@@ -28,7 +28,7 @@ class Dialect(BaseModel):
     serial: ClassVar[bool] = False
 
     @abstractmethod
-    def wish(self) -> Wish: ...
+    def asked(self) -> EditorQuery: ...
 
     @abstractmethod
     def reply(self, found: list[Suggestion]) -> dict[str, Any]: ...
@@ -48,7 +48,7 @@ def _last_prompt(messages: list[_Message]) -> str:
     return content if isinstance(content, str) else "\n".join(part.text for part in content)
 
 
-def _wish(prompt: str, stops: Stops, count: int) -> Wish:
+def _wish(prompt: str, stops: Stops, count: int) -> EditorQuery:
     return replace(read_prompt(prompt, whole="[/PROOF]" in (stops or "")), count=count)
 
 
@@ -71,7 +71,7 @@ class Ollama(Dialect):
     prompt: Text
     options: _OllamaOptions | None = None
 
-    def wish(self) -> Wish:
+    def asked(self) -> EditorQuery:
         return _wish(self.prompt, self.options.stop if self.options else None, _SERIES)
 
     def reply(self, found: list[Suggestion]) -> dict[str, Any]:
@@ -91,7 +91,7 @@ class _OpenAi(Dialect):
 class Chat(_OpenAi):
     messages: list[_Message]
 
-    def wish(self) -> Wish:
+    def asked(self) -> EditorQuery:
         return _wish(_last_prompt(self.messages), self.stop, self.count)
 
     def reply(self, found: list[Suggestion]) -> dict[str, Any]:
@@ -109,7 +109,7 @@ class Chat(_OpenAi):
 class Completions(_OpenAi):
     prompt: Text
 
-    def wish(self) -> Wish:
+    def asked(self) -> EditorQuery:
         return _wish(self.prompt, self.stop, self.count)
 
     def reply(self, found: list[Suggestion]) -> dict[str, Any]:
@@ -126,7 +126,7 @@ class Anthropic(Dialect):
     stop_sequences: Stops = None
     stream: Literal[False] | None = False
 
-    def wish(self) -> Wish:
+    def asked(self) -> EditorQuery:
         return _wish(_last_prompt(self.messages), self.stop_sequences, _SERIES)
 
     def reply(self, found: list[Suggestion]) -> dict[str, Any]:
@@ -140,7 +140,7 @@ class Responses(Dialect):
     instructions: Text | None = None
     stream: Literal[False] | None = False
 
-    def wish(self) -> Wish:
+    def asked(self) -> EditorQuery:
         prompt = self.input if isinstance(self.input, str) else _last_prompt(self.input)
         whole = "Complete all current goals" in (self.instructions or "")
         return replace(read_prompt(prompt, whole=whole), count=_SERIES)
@@ -155,8 +155,8 @@ class LeanCopilot(Dialect):
     input: Text
     prefix: Text | None = None
 
-    def wish(self) -> Wish:
-        return Wish(clean_state(self.input), prefix=self.prefix or "")
+    def asked(self) -> EditorQuery:
+        return EditorQuery(clean_state(self.input), prefix=self.prefix or "")
 
     def reply(self, found: list[Suggestion]) -> dict[str, Any]:
         return {"outputs": [{"output": s.tactic, "score": math.exp(s.logprob)} for s in found]}
@@ -167,8 +167,8 @@ class Llmstep(Dialect):
     prefix: Text = ""
     context: Text = ""
 
-    def wish(self) -> Wish:
-        return Wish(clean_state(self.tactic_state), self.context, self.prefix)
+    def asked(self) -> EditorQuery:
+        return EditorQuery(clean_state(self.tactic_state), self.context, self.prefix)
 
     def reply(self, found: list[Suggestion]) -> dict[str, Any]:
         return {"suggestions": [each.tactic for each in found]}

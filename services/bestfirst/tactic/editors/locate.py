@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from bestfirst.core.errors import BadRequestError
-from bestfirst.core.verifier import Source, State, Verifier
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.verifier import Source, State, Verifier
 from bestfirst.tactic.printed import PrintedGoal, first_goal
 
 # The environment need not have the editor's own plug-in.

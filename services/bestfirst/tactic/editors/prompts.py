@@ -3,14 +3,14 @@
 import re
 from dataclasses import dataclass
 
-from bestfirst.core.policy import SEPARATOR
+from bestfirst.core.contracts.policy import SEPARATOR
 
 _GOALS_BEGIN = re.compile(r"^Current goals[^\n:]{0,40}:[ \t]*\n?", re.MULTILINE)
 _MUST_BEGIN = re.compile(r"^[^\n]{0,80}must begin with: ?([^\n]*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Wish:
+class EditorQuery:
     state: str
     context: str = ""  # the file up to the cursor
     prefix: str = ""
@@ -23,28 +23,32 @@ def clean_state(state: str) -> str:
     return _unix(state).strip().removesuffix(SEPARATOR).rstrip()
 
 
-def read_prompt(prompt: str, *, whole: bool) -> Wish:
+def read_prompt(prompt: str, *, whole: bool) -> EditorQuery:
     prompt = _unix(prompt)
     state, context = _tagged(prompt, "STATE"), _tagged(prompt, "CTX")
     if state or context:
         tail = re.split(r"\[/(?:STATE|CTX)\]", prompt)[-1]
         _, tag, prefix = tail.rpartition("[TAC]\n")
         whole = whole or "[PROOF]" in tail
-        return Wish(clean_state(state), context, prefix if tag else "", whole, prefix_kept=True)
+        return EditorQuery(
+            clean_state(state), context, prefix if tag else "", whole, prefix_kept=True
+        )
     if "Tactic state:\n---\n" in prompt:  # after a few examples in the same form
         state, _, rest = prompt.rpartition("Tactic state:\n---\n")[2].partition("\n---\n")
         prefix = rest.partition("---\n")[2]
-        return Wish(clean_state(state), prefix=prefix, whole=whole, prefix_kept=True)
+        return EditorQuery(clean_state(state), prefix=prefix, whole=whole, prefix_kept=True)
     if heading := _GOALS_BEGIN.search(prompt):
         blocks = prompt[heading.end() :].partition("Fill only the tactic hole")[0].split("\n\n")
         state = next((block for block in blocks if "⊢" in block), "")
         state = "\n".join(line for line in state.split("\n") if not line.startswith("```"))
         prefix = _MUST_BEGIN.search(prompt)
-        return Wish(clean_state(state), prefix=prefix[1] if prefix else "", whole=whole)
+        return EditorQuery(clean_state(state), prefix=prefix[1] if prefix else "", whole=whole)
     state, separator, prefix = prompt.rpartition(SEPARATOR)
     if separator:
-        return Wish(clean_state(state), prefix=prefix.lstrip(), whole=whole, prefix_kept=True)
-    return Wish(clean_state(prompt), whole=whole)
+        return EditorQuery(
+            clean_state(state), prefix=prefix.lstrip(), whole=whole, prefix_kept=True
+        )
+    return EditorQuery(clean_state(prompt), whole=whole)
 
 
 def _unix(text: str) -> str:

@@ -1,22 +1,22 @@
 """`/tactic`, and the same at the paths of the model servers that editors know."""
 
 import re
-import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 from typing import Annotated, Any
 
+from cachetools import TTLCache
 from fastapi import APIRouter, Body, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from bestfirst.core.gate import owner_of
-from bestfirst.core.http import while_connected
-from bestfirst.core.suggestions import Suggestion, Suggestions, TacticRequest
-from bestfirst.core.verifier import Source
+from bestfirst.core.contracts.suggestions import Suggestion, Suggestions, TacticRequest
+from bestfirst.core.contracts.verifier import Source
+from bestfirst.core.runtime.access import owner_of
+from bestfirst.core.runtime.http import while_connected
 from bestfirst.tactic.editors import dialects
-from bestfirst.tactic.editors.prompts import Wish, clean_state
+from bestfirst.tactic.editors.prompts import EditorQuery, clean_state
 from bestfirst.tactic.editors.suggest import Suggester
 
 _PATHS: dict[str, type[dialects.Dialect]] = {
@@ -28,6 +28,7 @@ _PATHS: dict[str, type[dialects.Dialect]] = {
     "/generate": dialects.LeanCopilot,
 }
 _SERIES_GAP_SECONDS = 2
+_MOST_SERIES = 1024
 _SEQUENCE = re.compile(r"\n|(?<!<);")
 
 
@@ -35,15 +36,15 @@ class Series:
     """Identical requests in quick succession take turns through one list of suggestions."""
 
     def __init__(self) -> None:
-        self._open: dict[Hashable, tuple[float, deque[Suggestion]]] = {}
+        self._open: TTLCache[Hashable, deque[Suggestion]] = TTLCache(
+            _MOST_SERIES, _SERIES_GAP_SECONDS
+        )
 
     async def next(
         self, key: Hashable, make: Callable[[], Awaitable[list[Suggestion]]]
     ) -> list[Suggestion]:
-        while self._open and self._open[oldest := next(iter(self._open))][0] < time.monotonic():
-            del self._open[oldest]
-        turns = self._open.pop(key)[1] if key in self._open else deque(await make())
-        self._open[key] = time.monotonic() + _SERIES_GAP_SECONDS, turns
+        turns = self._open.get(key) or deque(await make())
+        self._open[key] = turns
         turns.rotate(-1)
         return [turns[-1]] if turns else []
 
@@ -58,21 +59,21 @@ def editor_routes(suggester: Suggester) -> APIRouter:
     router = APIRouter(tags=["editors"])
     series = Series()
 
-    async def written(wish: Wish, blank: Source) -> list[Suggestion]:
+    async def written(asked: EditorQuery, blank: Source) -> list[Suggestion]:
         found = []
-        for each in (await suggester.suggest(wish, blank)).tactics:
-            text = each.tactic if wish.whole else as_one_tactic(each.tactic)
-            if text.startswith(wish.prefix):
-                text = text.removeprefix(wish.prefix) if wish.prefix_kept else text
+        for each in (await suggester.suggest(asked, blank)).tactics:
+            text = each.tactic if asked.whole else as_one_tactic(each.tactic)
+            if text.startswith(asked.prefix):
+                text = text.removeprefix(asked.prefix) if asked.prefix_kept else text
                 found.append(each.model_copy(update={"tactic": text}))
         return found
 
     async def answer(body: dialects.Dialect, request: Request) -> dict[str, Any]:
-        wish, blank = body.wish(), _blank(request)
+        asked, blank = body.asked(), _blank(request)
         if body.serial:
-            work = series.next((wish, blank), lambda: written(wish, blank))
+            work = series.next((asked, blank), lambda: written(asked, blank))
         else:
-            work = written(wish, blank)
+            work = written(asked, blank)
         return body.reply(await while_connected(request, work))
 
     @router.post("/tactic", responses={200: {"model": Suggestions}})
@@ -84,10 +85,12 @@ def editor_routes(suggester: Suggester) -> APIRouter:
             raise RequestValidationError(error.errors()) from None
         if isinstance(parsed, dialects.Dialect):
             return await answer(parsed, request)
-        wish = Wish(clean_state(parsed.state), parsed.context, parsed.prefix, count=parsed.n)
+        asked = EditorQuery(
+            clean_state(parsed.state), parsed.context, parsed.prefix, count=parsed.n
+        )
         blank = _blank(request)
         blank = replace(blank, environment=parsed.environment or blank.environment)
-        return (await while_connected(request, suggester.suggest(wish, blank))).model_dump()
+        return (await while_connected(request, suggester.suggest(asked, blank))).model_dump()
 
     def add(path: str, dialect: Any) -> None:
         async def handle(body: dialect, request: Request) -> dict[str, Any]:

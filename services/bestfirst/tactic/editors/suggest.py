@@ -9,14 +9,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from bestfirst.core import questions
-from bestfirst.core.errors import BadRequestError, UnavailableError
-from bestfirst.core.policy import Candidate, Policy, Query
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.errors import BadRequestError, UnavailableError
+from bestfirst.core.contracts.policy import Candidate, Policy, Query
+from bestfirst.core.contracts.suggestions import Suggestion, Suggestions
+from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State, Verifier
 from bestfirst.core.settings import Settings
-from bestfirst.core.suggestions import Suggestion, Suggestions
-from bestfirst.core.verifier import Outcome, RunOptions, Source, State, Verifier
 from bestfirst.tactic.editors.locate import Located, in_context, restated
-from bestfirst.tactic.editors.prompts import Wish
+from bestfirst.tactic.editors.prompts import EditorQuery
 from bestfirst.tactic.models.cleaning import ranked
 from bestfirst.tactic.printed import first_goal
 
@@ -44,43 +44,43 @@ class Suggester:
         self._verifier = verifier if settings.editor_verify else None
         self._prove = prove
 
-    async def suggest(self, wish: Wish, blank: Source) -> Suggestions:
+    async def suggest(self, asked: EditorQuery, blank: Source) -> Suggestions:
         """`blank` says where, and for whom, Lean is to run."""
-        if not wish.context and first_goal(wish.state) is None:
+        if not asked.context and first_goal(asked.state) is None:
             raise BadRequestError("There is no goal in the request: no line begins with `⊢`.")
-        located = await self._locate(wish, blank)
-        if located and wish.whole and self._prove:
+        located = await self._locate(asked, blank)
+        if located and asked.whole and self._prove:
             seconds = self._settings.editor_proof_seconds
             if proof := await self._prove(located.state, located.goal, seconds):
                 found = Suggestion(tactic=proof, logprob=0, outcome="closed")
                 return Suggestions(tactics=[found])
-        candidates, warning = await self._propose(wish, located)
+        candidates, warning = await self._propose(asked, located)
         found_all = [Suggestion(tactic=c.tactic, logprob=c.score) for c in candidates]
         if located:
-            found_all = await self._tried(located, found_all, wish.count)
-        return Suggestions(tactics=_varied(found_all)[: wish.count], warning=warning)
+            found_all = await self._tried(located, found_all, asked.count)
+        return Suggestions(tactics=_varied(found_all)[: asked.count], warning=warning)
 
-    async def _locate(self, wish: Wish, blank: Source) -> Located | None:
+    async def _locate(self, asked: EditorQuery, blank: Source) -> Located | None:
         verifier, seconds = self._verifier, self._settings.editor_seconds
         if verifier is None:
             return None
         # What a long file has elaborated by its deadline is kept, so the next request gets further.
-        if wish.context and (
-            found := await _within(seconds, in_context(verifier, blank, wish.context, wish.state))
+        if asked.context and (
+            found := await _within(seconds, in_context(verifier, blank, asked.context, asked.state))
         ):
             return found
-        return await _within(seconds, restated(verifier, blank, wish.state))
+        return await _within(seconds, restated(verifier, blank, asked.state))
 
     async def _propose(
-        self, wish: Wish, located: Located | None
+        self, asked: EditorQuery, located: Located | None
     ) -> tuple[list[Candidate], str | None]:
         profile, seconds = self._policy.profile, self._settings.editor_seconds
         query = Query(
-            goal=wish.state or (located.goal if located else ""),
-            width=max(wish.count, profile.width),
+            goal=asked.state or (located.goal if located else ""),
+            width=max(asked.count, profile.width),
             temperature=profile.temperature if profile.samples else 0,
             seed=random.getrandbits(63),
-            prefix=wish.prefix,
+            prefix=asked.prefix,
             urgent=True,
         )
         lemmas: list[Candidate] = []

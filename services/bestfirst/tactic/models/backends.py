@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from pydantic import SecretStr
 
-from bestfirst.core.errors import SetupError
-from bestfirst.core.model_settings import ModelSettings
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.settings.model import ModelSettings
 from bestfirst.tactic.models.launcher import launched_vllm
 from bestfirst.tactic.models.llamacpp import LlamaCppSampler
 from bestfirst.tactic.models.local import Decoder, LocalSampler

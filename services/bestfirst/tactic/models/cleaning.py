@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from bestfirst.core.policy import SEPARATOR, Candidate
+from bestfirst.core.contracts.policy import SEPARATOR, Candidate
 
 _NAME = r"[^\W\d][\w'!?]*"
 _TOKEN = re.compile(

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 import httpx
 from pydantic import SecretStr
 
-from bestfirst.core.errors import SetupError
-from bestfirst.core.keeper import kept
-from bestfirst.core.model_settings import ModelSettings
-from bestfirst.core.tasks import background
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.runtime.supervisor import supervised
+from bestfirst.core.runtime.tasks import background
+from bestfirst.core.settings.model import ModelSettings
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class _Server:
         wait = _FIRST_RESTART_SECONDS
         while True:
             try:
-                async with kept(self.command, self.variables) as process:
+                async with supervised(self.command, self.variables) as process:
                     await self._until_healthy(process)
                     if not started.done():
                         started.set_result(None)

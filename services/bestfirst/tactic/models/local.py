@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from bestfirst.core.errors import UnavailableError
+from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.tactic.models.sampler import Request, Sample
 
 

@@ -3,9 +3,7 @@
 from functools import partial
 from statistics import fmean
 
-from bestfirst.core import metrics
-from bestfirst.core.model_settings import ModelSettings
-from bestfirst.core.policy import (
+from bestfirst.core.contracts.policy import (
     SEPARATOR,
     Candidate,
     PolicyProfile,
@@ -13,6 +11,8 @@ from bestfirst.core.policy import (
     Query,
     model_profile,
 )
+from bestfirst.core.runtime import metrics
+from bestfirst.core.settings.model import ModelSettings
 from bestfirst.tactic.models.cleaning import is_banned, ranked, tactic_in
 from bestfirst.tactic.models.sampler import PromptTooLongError, Request, Sample, Sampler
 from bestfirst.tactic.models.sharing import SharedWork

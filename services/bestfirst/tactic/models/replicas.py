@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from bestfirst.core.connections import Connections
-from bestfirst.core.errors import UnavailableError
-from bestfirst.core.model_settings import ModelSettings
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.runtime.connections import Connections
+from bestfirst.core.settings.model import ModelSettings
 from bestfirst.tactic.models.sampler import PromptTooLongError, RefusedError
 
 Reply = TypeVar("Reply", bound=BaseModel)

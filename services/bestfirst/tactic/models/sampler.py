@@ -8,7 +8,7 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import Field
 
-from bestfirst.core.errors import UnavailableError
+from bestfirst.core.contracts.errors import UnavailableError
 
 # Rounding can leave a certain token slightly above zero.
 LogProbability = Annotated[float, Field(le=1e-3, allow_inf_nan=False)]

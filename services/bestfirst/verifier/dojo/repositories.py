@@ -9,8 +9,8 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.core import conda
-from bestfirst.core.errors import SetupError
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.project import in_project, with_libraries

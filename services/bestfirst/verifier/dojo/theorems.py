@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bestfirst.core.errors import BadRequestError
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.verifier import Checked, Fetched, Opened, OpenHole, Verdict
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Checked, Fetched, Opened, OpenHole, Verdict
 from bestfirst.verifier.judgement import SORRY, Axiom, AxiomKind, Judgement
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
 from bestfirst.verifier.process import retrying

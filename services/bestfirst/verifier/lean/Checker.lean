@@ -40,14 +40,14 @@ def judge (imported : Environment) (memo : Memo) (submitted finished : Json) : I
   let (own, confirmed) := (← IO.mkRef {}, ← IO.mkRef {})
   after.exported.commands.mapIdxM fun position command => do
     try
-      let found ← after.groundsOf memo own command before?.isNone
+      let found ← after.assumptionsOf memo own command before?.isNone
       let mut (took, earlier) := ([], [])
       if let some before := before? then
         let some original := before.exported.commands[position]?.filter (·.index == command.index)
           | throw <| .userError "the proof declares something"
-        took ← compare before.env after.env before.exported.latitude original command confirmed
+        took ← compare before.env after.env before.exported.allowedBinders original command confirmed
         if found.axioms.any fun name => name != ``sorryAx && axiomKind after.env name != .standard then
-          earlier := (← before.groundsOf memo (← IO.mkRef {}) original false).axioms.toList
+          earlier := (← before.assumptionsOf memo (← IO.mkRef {}) original false).axioms.toList
       return json% { command: $(command.index), constants: $(command.constants.length), took: $took,
                      axioms: $(found.axioms.toArray.map (describeAxiom after)),
                      submitted_axioms: $(earlier.map (privateToUserName · |>.toString)),

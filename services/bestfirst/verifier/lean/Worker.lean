@@ -19,9 +19,9 @@ open Lean Elab Bestfirst
 
 structure Worker where
   imported : Command.State
-  commands : Recent Elaborated
-  documents : Recent Document
-  states : Recent ProofState
+  commands : LruCache Elaborated
+  documents : LruCache Document
+  states : LruCache ProofState
   premises : Premises.Index
 
 def load (request : Request) : IO Worker := do
@@ -30,8 +30,8 @@ def load (request : Request) : IO Worker := do
   let imported ← importForElaboration (← request.get String "header")
     (← request.get String "module").toName options
     (← request.get _ "dynlibs") (← request.get _ "plugins")
-  return { imported, commands := ← Recent.new 2000, documents := ← Recent.new 16
-           states := ← Recent.new (← request.get Nat "states"), premises := ← Premises.Index.new }
+  return { imported, commands := ← LruCache.new 2000, documents := ← LruCache.new 16
+           states := ← LruCache.new (← request.get Nat "states"), premises := ← Premises.Index.new }
 
 def limitsOf (request : Request) : IO Limits :=
   return { heartbeats := ← request.get Nat "heartbeats", axioms := ← request.get _ "axioms", cancel := request.cancel }
@@ -121,7 +121,7 @@ def Worker.run (worker : Worker) (request : Request) : IO Unit := do
       let text ← if explain then some <$> error.toMessageData.toString else pure none
       request.emit <| json% { outcome: $outcome, error: $text, «axiom»: $((refusedAxiom? error).map toString) }
 
-/-- Answer one of `core/questions.py` about the first goal of a state. -/
+/-- Answer one of `core/contracts/questions.py` about the first goal of a state. -/
 def Worker.ask (worker : Worker) (op : String) (request : Request) : IO Json := do
   let (_, state) ← worker.state request
   let limits ← limitsOf request

@@ -1,19 +1,19 @@
 """The other services, as an API or a search worker sees them."""
 
-from bestfirst.core.planner import Planner
-from bestfirst.core.remote.peers import Peers
+from bestfirst.core.contracts.planner import Planner
 from bestfirst.core.remote.planner import remote_planners
 from bestfirst.core.remote.policy import RemotePolicy
+from bestfirst.core.remote.service_client import ServiceClient
 from bestfirst.core.remote.verifier import RemoteVerifier
 from bestfirst.core.settings import Settings
 
 
 class Cluster:
     def __init__(self, settings: Settings, lane: str = "") -> None:
-        verifiers = Peers("verifier", settings.verifier_service, settings)
-        checkers = Peers("checker", settings.checker_service, settings)
-        tactics = Peers("tactic", settings.tactic_service, settings)
-        self._planners = Peers("planner", settings.planner_service, settings)
+        verifiers = ServiceClient("verifier", settings.verifier_service, settings)
+        checkers = ServiceClient("checker", settings.checker_service, settings)
+        tactics = ServiceClient("tactic", settings.tactic_service, settings)
+        self._planners = ServiceClient("planner", settings.planner_service, settings)
         self._searching = [verifiers, tactics, self._planners]
         self._all = [*self._searching, checkers]
         apart = checkers if settings.checker_service else None
@@ -29,8 +29,8 @@ class Cluster:
 
     def outage_seconds(self) -> float:
         """Of the services that a search waits for."""
-        return sum(peers.outage_seconds for peers in self._searching)
+        return sum(service.outage_seconds for service in self._searching)
 
     async def aclose(self) -> None:
-        for peers in self._all:
-            await peers.aclose()
+        for service in self._all:
+            await service.aclose()

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, TypeAdapter
 
-from bestfirst.core.errors import UnavailableError
-from bestfirst.core.planner import Plan, Planner, PlannerProfile, PlanQuery
-from bestfirst.core.remote.peers import Peers
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.planner import Plan, Planner, PlannerProfile, PlanQuery
+from bestfirst.core.remote.service_client import ServiceClient
 from bestfirst.core.remote.serving import answer
 
 _PROFILES = TypeAdapter(list[PlannerProfile])
@@ -38,13 +38,13 @@ def planner_routes(planners: list[Planner]) -> APIRouter:
 @dataclass(frozen=True)
 class RemotePlanner:
     profile: PlannerProfile
-    _peers: Peers
+    _service: ServiceClient
 
     async def plan(self, query: PlanQuery) -> Plan:
         call = _Call(planner=self.profile.name, query=query)
-        return Plan.model_validate_json(await self._peers.call("plan", call))
+        return Plan.model_validate_json(await self._service.call("plan", call))
 
 
-async def remote_planners(peers: Peers) -> list[Planner]:
-    profiles = _PROFILES.validate_json(await peers.call("planners", {}))
-    return [RemotePlanner(profile, peers) for profile in profiles]
+async def remote_planners(service: ServiceClient) -> list[Planner]:
+    profiles = _PROFILES.validate_json(await service.call("planners", {}))
+    return [RemotePlanner(profile, service) for profile in profiles]

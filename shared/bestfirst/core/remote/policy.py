@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from bestfirst.core.errors import OutageError
-from bestfirst.core.policy import Policy, PolicyProfile, Proposal, Query
-from bestfirst.core.remote.peers import Peers
+from bestfirst.core.contracts.errors import OutageError
+from bestfirst.core.contracts.policy import Policy, PolicyProfile, Proposal, Query
+from bestfirst.core.remote.service_client import ServiceClient
 from bestfirst.core.remote.serving import answer
 
 
@@ -32,12 +32,12 @@ def policy_routes(policy: Policy) -> APIRouter:
 
 
 class RemotePolicy:
-    def __init__(self, peers: Peers) -> None:
-        self._peers = peers
+    def __init__(self, service: ServiceClient) -> None:
+        self._service = service
         self._profile: PolicyProfile | None = None
 
     async def connect(self) -> None:
-        self._profile = PolicyProfile.model_validate_json(await self._peers.call("profile", {}))
+        self._profile = PolicyProfile.model_validate_json(await self._service.call("profile", {}))
 
     @property
     def profile(self) -> PolicyProfile:
@@ -46,6 +46,6 @@ class RemotePolicy:
         return self._profile
 
     async def propose(self, query: Query) -> Proposal:
-        reply = _Reply.model_validate_json(await self._peers.call("propose", query))
+        reply = _Reply.model_validate_json(await self._service.call("propose", query))
         self._profile = reply.profile
         return reply.proposal

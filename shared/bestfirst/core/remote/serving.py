@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from pydantic_core import to_json
 
-from bestfirst.core.gate import Credentials
-from bestfirst.core.http import base_app, while_connected
+from bestfirst.core.runtime.access import Credentials
+from bestfirst.core.runtime.http import base_app, while_connected
 from bestfirst.core.settings import Settings
 
 _BODY_FACTOR = 8  # a call holds a user's whole text, with proofs, goals or an outline

@@ -7,14 +7,13 @@ from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from typing import Any, Literal
 
+from cachetools import LRUCache
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, TypeAdapter
 from pydantic_core import from_json
 
-from bestfirst.core.errors import ConflictError
-from bestfirst.core.remote.peers import Peers
-from bestfirst.core.remote.serving import answer
-from bestfirst.core.verifier import (
+from bestfirst.core.contracts.errors import ConflictError
+from bestfirst.core.contracts.verifier import (
     Checked,
     Extracted,
     Fetched,
@@ -27,7 +26,9 @@ from bestfirst.core.verifier import (
     Verification,
     Verifier,
 )
-from bestfirst.core.wire import Theorem
+from bestfirst.core.contracts.wire import Theorem
+from bestfirst.core.remote.service_client import ServiceClient
+from bestfirst.core.remote.serving import answer
 
 log = logging.getLogger(__name__)
 
@@ -86,17 +87,15 @@ def verifier_routes(
     lend: Callable[[Operation, str], AbstractAsyncContextManager[Verifier]],
 ) -> APIRouter:
     router = APIRouter(prefix="/internal", include_in_schema=False)
-    known: dict[tuple[str, Source], Source] = {}
+    known: LRUCache[tuple[str, Source], Source] = LRUCache(_REMEMBERED_TEXTS)
 
     def whole(call: _Call) -> Source:
         key = call.digest or call.source.digest, replace(call.source, text="")
-        source = known.pop(key, None if call.digest else call.source)
+        source = known.get(key, None if call.digest else call.source)
         if source is None:
             raise ConflictError("Send the text.")
         if len(source.text) > _SHORT_CHARS:
             known[key] = source
-            if len(known) > _REMEMBERED_TEXTS:
-                del known[next(iter(known))]
         return source
 
     @router.post("/ping")
@@ -116,15 +115,17 @@ def verifier_routes(
 
 
 class RemoteVerifier:
-    def __init__(self, verifiers: Peers, checkers: Peers | None, lane: str = "") -> None:
+    def __init__(
+        self, verifiers: ServiceClient, checkers: ServiceClient | None, lane: str = ""
+    ) -> None:
         """Those who work on one text in different `lane`s are spread over the pods."""
         self._verifiers = verifiers
         self._checkers = checkers
         self._lane = lane
 
     async def connect(self) -> None:
-        for peers in filter(None, (self._verifiers, self._checkers)):
-            await peers.call("ping", {})
+        for service in filter(None, (self._verifiers, self._checkers)):
+            await service.call("ping", {})
 
     async def warm_up(self, source: Source) -> None:
         if not self._checkers:
@@ -161,11 +162,11 @@ class RemoteVerifier:
         return await self._call(operation, state.source, goal=state.goal, path=state.path, **fields)
 
     async def _call(self, operation: Operation, source: Source, **fields: Any) -> bytes:
-        peers = self._checkers if self._checkers and operation in CHECKS else self._verifiers
+        service = self._checkers if self._checkers and operation in CHECKS else self._verifiers
         # An editor's file changes with every request, and one pod has its start elaborated.
         affinity = source.text[:_FILE_START_CHARS] if source.urgent else source.digest + self._lane
         if len(source.text) > _SHORT_CHARS and operation in ("run", "ask"):
             with suppress(ConflictError):
-                brief = _Call(source=replace(source, text=""), digest=source.digest, **fields)
-                return await peers.call(operation, brief, affinity)
-        return await peers.call(operation, _Call(source=source, **fields), affinity)
+                short = _Call(source=replace(source, text=""), digest=source.digest, **fields)
+                return await service.call(operation, short, affinity)
+        return await service.call(operation, _Call(source=source, **fields), affinity)

@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from bestfirst.core.errors import BadRequestError, OverLimitError
-from bestfirst.core.jobs import JobStatus, ProveRequest
+from bestfirst.core.contracts.errors import BadRequestError, OverLimitError
+from bestfirst.core.contracts.jobs import JobStatus, ProveRequest
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.schema import jobs
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bestfirst.core import metrics
-from bestfirst.core.errors import OutageError
-from bestfirst.core.jobs import JobStatus, ProveRequest, Report, Tree
+from bestfirst.core.contracts.errors import OutageError
+from bestfirst.core.contracts.jobs import JobStatus, ProveRequest, Report, Tree
+from bestfirst.core.runtime import metrics
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database, Lock
 from bestfirst.core.store.events import Event, announce, append, end, report_columns
-from bestfirst.core.store.findings import (
-    Findings,
+from bestfirst.core.store.records import (
+    JobRecord,
     delete_trace,
     read_proofs,
     trace_batches,
@@ -44,7 +44,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class OwnerRequests:
     """What the job's owner has asked for since the last renewal."""
 
     cancel: bool
@@ -78,25 +78,25 @@ class Claims:
 
     async def renew(
         self, claim: Claim, report: Report, news: Sequence[Event], tree: Tree | None = None
-    ) -> Wishes:
+    ) -> OwnerRequests:
         """Extend the lease and publish progress."""
         values = report_columns(report)
         values["lease_until"] = self._database.now + self._settings.lease_seconds
 
-        def update(connection: sa.Connection) -> Wishes:
+        def update(connection: sa.Connection) -> OwnerRequests:
             answered = {"tree_requested": False} if tree else {}
-            wishes = _update_own(connection, claim, **values, **answered)
+            requests = _update_own(connection, claim, **values, **answered)
             append(connection, claim.id, news)
             if tree:
                 connection.execute(snapshots.delete().where(snapshots.c.job_id == claim.id))
                 row = {"job_id": claim.id, "tree": tree.model_dump_json()}
                 connection.execute(snapshots.insert(), row)
-            return wishes
+            return requests
 
-        wishes = await self._database.write(update)
+        requests = await self._database.write(update)
         if news:
             self.signals.send(claim.id)
-        return wishes
+        return requests
 
     async def release(self, claim: Claim, *, lapsed: bool = False) -> None:
         """Put a job back. Only a `lapsed` attempt counts towards `max_attempts`."""
@@ -115,13 +115,13 @@ class Claims:
         status: JobStatus,
         report: Report,
         news: Sequence[Event] = (),
-        findings: Findings | None = None,
+        record: JobRecord | None = None,
     ) -> None:
         """Result and proofs go in one transaction, after the trace.
 
         A long trace takes several. Each renews the lease, and lets other jobs renew theirs.
         """
-        tree = findings.tree if findings else Tree(nodes=[])
+        tree = record.tree if record else Tree(nodes=[])
         batches = await asyncio.to_thread(trace_batches, claim.id, tree)
         lease = self._database.now + self._settings.lease_seconds
 
@@ -136,8 +136,8 @@ class Claims:
                 return
             append(connection, claim.id, news)
             end(connection, self._database.now, claim.id, status, report)
-            if findings:
-                write_proofs(connection, findings)
+            if record:
+                write_proofs(connection, record)
 
         for start in range(0, len(batches) or 1, _BATCHES_AT_ONCE):
             await self._database.write(partial(write, start=start))
@@ -191,11 +191,11 @@ class Claims:
         return None
 
 
-def _update_own(connection: sa.Connection, claim: Claim, **values: Any) -> Wishes:
+def _update_own(connection: sa.Connection, claim: Claim, **values: Any) -> OwnerRequests:
     """Write to a job only as its current runner."""
     own = (jobs.c.id == claim.id, jobs.c.attempt == claim.attempt)
     update = jobs.update().where(*own, jobs.c.status == JobStatus.RUNNING).values(**values)
     asked = connection.execute(update.returning(jobs.c.cancel_requested, jobs.c.tree_requested))
     if (row := asked.first()) is None:
         raise LeaseLostError
-    return Wishes(*row)
+    return OwnerRequests(*row)

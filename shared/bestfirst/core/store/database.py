@@ -13,7 +13,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 
-from bestfirst.core.errors import OutageError, SetupError, UnavailableError
+from bestfirst.core.contracts.errors import OutageError, SetupError, UnavailableError
 from bestfirst.core.settings import Settings
 
 T = TypeVar("T")

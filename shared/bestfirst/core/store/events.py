@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bestfirst.core import metrics
-from bestfirst.core.jobs import HoleStatus, JobStatus, Report
+from bestfirst.core.contracts.jobs import HoleStatus, JobStatus, Report
+from bestfirst.core.runtime import metrics
 from bestfirst.core.store.schema import events, jobs, snapshots
 
 

@@ -7,15 +7,23 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bestfirst.core.errors import ConflictError, NotFoundError, OutageError
-from bestfirst.core.jobs import Job, JobPage, JobStatus, JobSummary, ProveRequest, Report, Tree
-from bestfirst.core.secrets import sha256
+from bestfirst.core.contracts.errors import ConflictError, NotFoundError, OutageError
+from bestfirst.core.contracts.jobs import (
+    Job,
+    JobPage,
+    JobStatus,
+    JobSummary,
+    ProveRequest,
+    Report,
+    Tree,
+)
 from bestfirst.core.settings import Settings
+from bestfirst.core.settings.secrets import sha256
 from bestfirst.core.store import admission
 from bestfirst.core.store.claims import Claims
 from bestfirst.core.store.database import Database, Lock
 from bestfirst.core.store.events import Event, announce, end
-from bestfirst.core.store.findings import read_tree
+from bestfirst.core.store.records import read_tree
 from bestfirst.core.store.schema import events, jobs, snapshots
 from bestfirst.core.store.signals import QUEUE, Signals, runner_topic
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bestfirst.core.errors import BadRequestError
+from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.store.database import Database, Lock
 from bestfirst.core.store.schema import runs
 

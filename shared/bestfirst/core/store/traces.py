@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from bestfirst.core.contracts.verifier import Outcome, Pair
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.schema import jobs, states, steps
-from bestfirst.core.verifier import Outcome, Pair
 
 
 class Proof(BaseModel):

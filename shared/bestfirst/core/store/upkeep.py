@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 
 import sqlalchemy as sa
 
-from bestfirst.core import metrics
-from bestfirst.core.errors import UnavailableError
-from bestfirst.core.jobs import JobStatus
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.jobs import JobStatus
+from bestfirst.core.runtime import metrics
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore

@@ -84,7 +84,7 @@ private structure Gain where
 private structure Comparison where
   submitted : Environment
   finished : Environment
-  latitude : NameMap Export.Latitude
+  allowedBinders : NameMap Export.AllowedBinders
   /-- From submitted names to finished ones. A name that a macro makes up depends on the command's text. -/
   aliases : List (Name × Name)
   /-- The helpers that are compared where they are used. See `capturesValue`. -/
@@ -127,11 +127,11 @@ private partial def Comparison.finishedForm (c : Comparison) (e : Expr) : IO Exp
     mkAppN (.const name (if args.isEmpty then without gain.levels levels else levels)) (without gain.binders args.toList).toArray
 
 private partial def Comparison.gain (c : Comparison) (name : Name) : IO Gain := do
-  let some latitude := c.latitude.find? ((Compiler.isUnsafeRecName? name).getD name) | return {}
+  let some allowedBinders := c.allowedBinders.find? ((Compiler.isUnsafeRecName? name).getD name) | return {}
   if let some known := (← c.gains.get).find? name then return known
   let (before, after) ← c.constants name
   let binders := (extraBinders (← c.submittedForm before.type) (← c.finishedForm after.type)).getD []
-  let allowed := match latitude, binders.getLast? with
+  let allowed := match allowedBinders, binders.getLast? with
     | .section variables, some last => (extraBinders (Export.withoutLevels (firstBinders (last + 1) after.type)) variables).isSome
     | _, _ => true
   let levels := (after.levelParams.zipIdx.filter (!before.levelParams.contains ·.1)).map (·.2)
@@ -187,12 +187,12 @@ private def binderLabels (positions : List Nat) (type : Expr) : List String :=
 /-- Throws if the command's statements, or anything that they mention, are not as submitted. Returns
 what its declarations have taken from their section. `confirmed` spares the work on constants that
 an earlier command of these environments has confirmed. -/
-def compare (submitted finished : Environment) (latitude : NameMap Export.Latitude) (before after : Export.Command)
+def compare (submitted finished : Environment) (allowedBinders : NameMap Export.AllowedBinders) (before after : Export.Command)
     (confirmed : IO.Ref NameSet) : IO (List String) := do
   let aliases := (before.written.zip after.written).filter fun (old, new) =>
     old != new && old.hasMacroScopes && old.eraseMacroScopes == new.eraseMacroScopes
-  let unfolded := latitude.keys.filter fun name => latitude.find? name matches some .helper && capturesValue submitted finished name
-  let c : Comparison := { submitted, finished, latitude, aliases, unfolded, gains := ← IO.mkRef {} }
+  let unfolded := allowedBinders.keys.filter fun name => allowedBinders.find? name matches some .helper && capturesValue submitted finished name
+  let c : Comparison := { submitted, finished, allowedBinders, aliases, unfolded, gains := ← IO.mkRef {} }
   let mut pending := (before.written ++ before.constants.filter (statesSomething submitted)).removeAll unfolded
   let mut seen ← confirmed.get
   repeat
@@ -202,7 +202,7 @@ def compare (submitted finished : Environment) (latitude : NameMap Export.Latitu
       seen := seen.insert name
       pending := (← c.one name) ++ pending
   confirmed.set seen
-  let outer := before.written.filter (latitude.find? · matches some (.section _))
+  let outer := before.written.filter (allowedBinders.find? · matches some (.section _))
   return (← outer.flatMapM fun name => return binderLabels (← c.gain name).binders (← c.constants name).2.type).eraseDups
 
 end Bestfirst

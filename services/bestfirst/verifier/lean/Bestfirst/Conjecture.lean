@@ -79,7 +79,7 @@ def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) : MetaM Json :=
   let own := definitions.filter (isOwn env)
   let known ← (← (← visibleLocals).filterM isLemma).mapM (instantiateMVars ·.type)
   let (found, laws) := (← IO.mkRef (#[] : Array Json), ← IO.mkRef known)
-  let offer (kind : String) (claim : Claim) : LabM Bool := do
+  let offer (kind : String) (claim : Claim) : TestM Bool := do
     let some claim ← oriented claim | return false
     let statement ← quantify scope claim.toExpr
     let branches (e : Expr) := (e.find? (isMatcherAppCore env)).isSome
@@ -101,7 +101,7 @@ def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) : MetaM Json :=
     let row := json% { kind: $kind, statement: $text, size: $(← size claim.toExpr), words: $words }
     found.modify (·.push row)
     return true
-  LabM.start do
+  TestM.start do
     generalizations goal (discard <| offer "generalization" ·)
     if explore then
       let subterms := terms.flatMap applications

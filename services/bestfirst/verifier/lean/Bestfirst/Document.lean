@@ -1,5 +1,5 @@
 import Bestfirst.Measure
-import Bestfirst.Recent
+import Bestfirst.LruCache
 
 /-! Elaborates a source file, command by command, reusing the commands that an earlier file began with. -/
 
@@ -116,7 +116,7 @@ private def runCommand (input : Parser.InputContext) (start : Pos) (stx : Syntax
            waitsForHoles := !failures.isEmpty && !errors.hasErrors && holes.isEmpty && evaluates && mentionsSorry trees state.env }
 
 /-- `async` elaborates new commands as the `lean` program does; the search needs it off. -/
-def Document.elaborate (imported : Command.State) (known : Recent Elaborated) (text : String)
+def Document.elaborate (imported : Command.State) (known : LruCache Elaborated) (text : String)
     (async : Bool) (cancel : IO.CancelToken) (observe : Observer := fun _ _ _ _ => pure ()) :
     IO Document := do
   let mut text := text.crlfToLf

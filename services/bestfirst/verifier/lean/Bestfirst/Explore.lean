@@ -43,7 +43,7 @@ private def symbolsIn (e : Expr) : StateRefT (Array Symbol) MetaM Unit :=
     return if part.int?.isSome then .done part else .continue
 
 /-- The goal's functions, those that the file's own ones call, and the constructors of their types. -/
-def signature (terms : Array Expr) : LabM (Array Symbol) := do
+def signature (terms : Array Expr) : TestM (Array Symbol) := do
   let env ← getEnv
   let outer ← getLCtx
   let mut (_, symbols) ← (terms.forM symbolsIn).run #[]
@@ -110,14 +110,14 @@ structure Explorer where
   banks : IO.Ref (Std.HashMap (Array Expr) Bank)
 
 /-- Runs `k` where there are four variables of each type. -/
-def withExplorer (symbols : Array Symbol) (k : Explorer → LabM Unit) : LabM Unit := do
+def withExplorer (symbols : Array Symbol) (k : Explorer → TestM Unit) : TestM Unit := do
   let types := (symbols.flatMap (·.inputs)).toList.eraseDups.toArray
   let parameters ← (symbols.map (·.fn)).foldlM (fun found fn => variablesOf fn found) #[]
   withLocalDeclsDND (types.flatMap fun type => Array.replicate 4 (`x, type)) fun xs => do
     let all := parameters ++ xs
-    let some trial ← Trial.of (← mkForallFVars all (mkConst ``True)) | return
+    let some property ← Property.of (← mkForallFVars all (mkConst ``True)) | return
     let cases ← (Array.range 24).mapM fun number => do
-      (all.zip trial.binders).foldlM (init := ({} : FVarIdMap Expr)) fun assignment (x, binder) => do
+      (all.zip property.binders).foldlM (init := ({} : FVarIdMap Expr)) fun assignment (x, binder) => do
         match binder with
         | .varying _ _ values =>
           -- Past the first few, a pool of numbers soon gets too large to compute with.
@@ -130,7 +130,7 @@ def withExplorer (symbols : Array Symbol) (k : Explorer → LabM Unit) : LabM Un
       return { expr := x, type := ← inferType x, size := 1, values : Term }
     k { symbols, variables, cases, known := ← IO.mkRef {}, banks := ← IO.mkRef {} }
 
-def Explorer.apply (explorer : Explorer) (symbol : Symbol) (args : Array Term) : LabM Term := do
+def Explorer.apply (explorer : Explorer) (symbol : Symbol) (args : Array Term) : TestM Term := do
   let values ← explorer.cases.mapIdxM fun number case => do
     if args.any (·.values[number]! == undefined) then return undefined
     let key := (args.foldl (.app · ·.values[number]!) symbol.fn, if symbol.fn.hasFVar then number else 0)
@@ -143,7 +143,7 @@ def Explorer.apply (explorer : Explorer) (symbol : Symbol) (args : Array Term) :
 
 /-- With `shared`, leaves that were one subterm become one variable. -/
 partial def Explorer.term (explorer : Explorer) (shared : Bool) :
-    Pattern → StateT (Array (Expr × Term)) (OptionT LabM) Term
+    Pattern → StateT (Array (Expr × Term)) (OptionT TestM) Term
   | .node symbol args => do explorer.apply symbol (← args.mapM (explorer.term shared))
   | .leaf original type => do
     let used ← get
@@ -161,7 +161,7 @@ private def Bank.rows (bank : Bank) : List Expr → Nat → Array (Array Term)
       (bank.rows types (size - smaller - 1)).flatMap fun rest => firsts.map (#[·] ++ rest)
 
 /-- The terms over these variables, up to a size or until there have been too many. -/
-def Explorer.bank (explorer : Explorer) (variables : Array Term) (largest : Nat) : LabM Bank := do
+def Explorer.bank (explorer : Explorer) (variables : Array Term) (largest : Nat) : TestM Bank := do
   let key := (variables.map (·.expr)).qsort Expr.quickLt
   let mut bank := (← explorer.banks.get).getD key {}
   for size in [bank.bySize.size : largest + 1] do
@@ -183,7 +183,7 @@ def Explorer.bank (explorer : Explorer) (variables : Array Term) (largest : Nat)
 
 /-- `offer` says whether it took an equation; if not, the next right side is tried. -/
 def Explorer.equations (explorer : Explorer) (subterms : Array Expr) (settled : Array Symbol) (steps : Nat)
-    (offer : Claim → LabM Bool) : LabM Unit := do
+    (offer : Claim → TestM Bool) : TestM Unit := do
   let mut lefts : Array (Term × Array Term) := #[]
   for subterm in subterms do
     for pattern in ← patterns subterm 3 do
@@ -210,7 +210,7 @@ private def Explorer.relations (explorer : Explorer) : Array (Symbol × Array Ex
 
 /-- The comparisons that are equality. One such law replaces all others of the comparison. Stated as
 `same a b → a = b`, it would be a rule that `simp` tries on every term. -/
-def Explorer.identities (explorer : Explorer) (offer : Claim → LabM Bool) : LabM (Array Symbol) :=
+def Explorer.identities (explorer : Explorer) (offer : Claim → TestM Bool) : TestM (Array Symbol) :=
   explorer.relations.filterMapM fun (relation, xs) => do
     let (call, same) := (relation.fn.beta #[xs[0]!, xs[1]!], ← mkEq xs[0]! xs[1]!)
     let holds ← mkEq call (toExpr true)
@@ -220,7 +220,7 @@ def Explorer.identities (explorer : Explorer) (offer : Claim → LabM Bool) : La
     return relation
 
 /-- What one comparison of two values says about another, transitivity and monotony. -/
-def Explorer.implications (explorer : Explorer) (settled : Array Symbol) (offer : Claim → LabM Bool) : LabM Unit := do
+def Explorer.implications (explorer : Explorer) (settled : Array Symbol) (offer : Claim → TestM Bool) : TestM Unit := do
   let relations := explorer.relations.map (·.1)
   for (relation, xs) in explorer.relations.filter (!settled.contains ·.1) do
     let atom (symbol : Symbol) (a b : Nat) (truth : Bool) := mkEq (symbol.fn.beta #[xs[a]!, xs[b]!]) (toExpr truth)

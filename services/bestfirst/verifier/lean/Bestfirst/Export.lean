@@ -20,7 +20,7 @@ structure Command where
   constants : List Name
 
 /-- The binders that a proof may add to a declaration. -/
-inductive Latitude where
+inductive AllowedBinders where
   /-- A `where` or `let rec` helper takes what it uses of the outer declaration. -/
   | helper
   /-- Those of `∀ …, True`: the variables of its section. -/
@@ -31,7 +31,7 @@ structure Group where
   /-- In the order that the kernel needs. -/
   declarations : Array (Name × Declaration)
   commands : Array Command
-  latitude : NameMap Latitude
+  allowedBinders : NameMap AllowedBinders
   /-- The axioms that an `axiom` command declares. -/
   writtenAxioms : List Name
 
@@ -130,7 +130,7 @@ private partial def constant (env : Kernel.Environment) (n : Name) : WriteM Unit
   modify fun w => { w with declarations := w.declarations.push made }
 
 /-- The commands' constants, with everything of the file that they rest on. -/
-def write (env : Kernel.Environment) (commands : Array Command) (latitude : List (Name × Latitude))
+def write (env : Kernel.Environment) (commands : Array Command) (allowedBinders : List (Name × AllowedBinders))
     (writtenAxioms : List Name) : IO Json := do
   let names (all : List Name) : WriteM Json := toJson <$> all.mapM name
   let fields : WriteM Json := do
@@ -138,10 +138,10 @@ def write (env : Kernel.Environment) (commands : Array Command) (latitude : List
       command.constants.forM (constant env)
       return Json.arr #[command.index, ← names command.written, ← names command.constants]
     let visited := (← get).visited
-    let latitude ← (latitude.filter (visited.contains ·.1)).mapM fun
+    let allowedBinders ← (allowedBinders.filter (visited.contains ·.1)).mapM fun
       | (n, .helper) => return Json.arr #[← name n]
       | (n, .section variables) => return Json.arr #[← name n, ← term (withoutLevels variables)]
-    return json% { commands: $commands, latitude: $latitude, axioms: $(← names writtenAxioms) }
+    return json% { commands: $commands, allowedBinders: $allowedBinders, axioms: $(← names writtenAxioms) }
   let (fields, w) ← fields.run {}
   return fields.mergeObj <| json% { names: $(w.nameRows), levels: $(w.levelRows), terms: $(w.termRows),
                                     declarations: $(w.declarations) }
@@ -234,11 +234,11 @@ def read (json : Json) : Except String Group := do
     | [index, written, constants] =>
       return { index := ← index.getNat?, written := ← picks names written, constants := ← picks names constants }
     | _ => throw "bad command"
-  let latitude ← (← rows "latitude").foldlM (init := {}) fun found fields => match fields with
+  let allowedBinders ← (← rows "allowedBinders").foldlM (init := {}) fun found fields => match fields with
     | [n] => return found.insert (← pick names n) .helper
     | [n, variables] => return found.insert (← pick names n) (.section (← pick terms variables))
-    | _ => throw "bad latitude"
+    | _ => throw "bad allowedBinders"
   return { declarations := ← (← rows "declarations").mapM (readDeclaration { names, levels, terms })
-           commands, latitude, writtenAxioms := ← picks names (← json.getObjVal? "axioms") }
+           commands, allowedBinders, writtenAxioms := ← picks names (← json.getObjVal? "axioms") }
 
 end Bestfirst.Export

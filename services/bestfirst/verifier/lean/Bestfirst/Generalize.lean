@@ -1,5 +1,5 @@
 import Bestfirst.Outline
-import Bestfirst.Trial
+import Bestfirst.Property
 
 /-!
 Lemmas that would close a stuck goal: the goal itself, after its induction hypothesis has been used,
@@ -28,10 +28,10 @@ partial def variablesOf (e : Expr) (found : Array Expr := #[]) : MetaM (Array Ex
     return (← variablesOf (← instantiateMVars (← id.getType)) found).push (.fvar id)
 
 /-- No test refutes it, and enough of them meet its hypotheses. -/
-def plausible (statement : Expr) (cases := 120) : LabM Bool := do
-  let some trial ← Trial.of (← mkForallFVars (← variablesOf statement) statement) | return false
-  let result ← trial.test cases (steps := 400000)
-  return result.counterexample.isNone && result.confirmed ≥ min 6 (trial.sizes.foldl (· * ·) 1 / 4 + 1)
+def plausible (statement : Expr) (cases := 120) : TestM Bool := do
+  let some property ← Property.of (← mkForallFVars (← variablesOf statement) statement) | return false
+  let result ← property.test cases (steps := 400000)
+  return result.counterexample.isNone && result.confirmed ≥ min 6 (property.sizes.foldl (· * ·) 1 / 4 + 1)
 
 /-- Values that tests can range over and compare: no proofs, types, instances or functions. -/
 def isDataType (type : Expr) : MetaM Bool := do
@@ -70,7 +70,7 @@ private def fertilized (goal : MVarId) (target : Expr) (facts : Array LocalDecl)
         found := found ++ #[← mkEq (← rewritten left) right, ← mkEq left (← rewritten right)]
   return (found.filter (· != target)).toList.eraseDups.toArray
 
-private def dropHypotheses (claim : Claim) : LabM Claim :=
+private def dropHypotheses (claim : Claim) : TestM Claim :=
   claim.hypotheses.foldlM (init := claim) fun claim hypothesis => do
     let weaker := { claim with hypotheses := claim.hypotheses.erase hypothesis }
     return if ← plausible weaker.toExpr then weaker else claim
@@ -80,7 +80,7 @@ private def replaceAt (e x y : Expr) (number : Nat) : MetaM Expr :=
   return (← kabstract e x (.pos [number + 1])).instantiate1 y
 
 /-- Give one occurrence of a variable on each side a name of its own. -/
-private def apart (claim : Claim) (k : Claim → LabM α) : LabM α := do
+private def apart (claim : Claim) (k : Claim → TestM α) : TestM α := do
   let some (_, left, right) := claim.conclusion.eq? | k claim
   for x in ← variablesOf claim.conclusion do
     let (m, n) := (occurrences x left, occurrences x right)
@@ -94,7 +94,7 @@ private def apart (claim : Claim) (k : Claim → LabM α) : LabM α := do
   k claim
 
 /-- Replace subterms by variables: repeated ones first, and larger ones first. `k` runs where those variables exist. -/
-private partial def abstractTerms (claim : Claim) (tried : Array Expr) (k : Claim → LabM α) : LabM α := do
+private partial def abstractTerms (claim : Claim) (tried : Array Expr) (k : Claim → TestM α) : TestM α := do
   let whole := claim.toExpr
   let terms := ((claim.hypotheses.push claim.conclusion).flatMap applications).filter fun term =>
     term.hasFVar && !tried.contains term
@@ -113,7 +113,7 @@ private partial def abstractTerms (claim : Claim) (tried : Array Expr) (k : Clai
     if let some result := result then return result
   k claim
 
-def generalizations (goal : MVarId) (k : Claim → LabM Unit) : LabM Unit := do
+def generalizations (goal : MVarId) (k : Claim → TestM Unit) : TestM Unit := do
   let target := (← instantiateMVars (← goal.getType)).cleanupAnnotations
   if target.isForall then return
   let facts ← (← tiedLocals target).reverse.filterM fun decl => do

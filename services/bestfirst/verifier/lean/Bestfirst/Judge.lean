@@ -33,13 +33,13 @@ def replay (imported : Environment) (json : Json) (check : Bool) : IO Replayed :
   return result
 
 /-- The axioms under a constant, and the declarations under it that contain a `sorry`. -/
-structure Grounds where
+structure Assumptions where
   /-- With each unsafe proof that refers to itself, which is as good as an axiom. -/
   axioms : NameSet := {}
   sorries : NameSet := {}
   deriving Inhabited
 
-def Grounds.union (a b : Grounds) : Grounds :=
+def Assumptions.union (a b : Assumptions) : Assumptions :=
   { axioms := a.axioms.insertMany b.axioms, sorries := a.sorries.insertMany b.sorries }
 
 private def mentioned (info : ConstantInfo) : List Name :=
@@ -58,27 +58,27 @@ private def dependencies (env : Environment) (info : ConstantInfo) : List Name :
 private def isUnsafeProof (env : Environment) (info : ConstantInfo) : IO Bool :=
   pure info.isUnsafe <&&> runMeta env (isProp info.type)
 
-abbrev Memo := IO.Ref (Std.HashMap Name Grounds)
+abbrev Memo := IO.Ref (Std.HashMap Name Assumptions)
 
 /-- `imported` outlives the request; `own` belongs to this environment. -/
-partial def grounds (env : Environment) (imported own : Memo) (name : Name) : IO Grounds := do
+partial def assumptions (env : Environment) (imported own : Memo) (name : Name) : IO Assumptions := do
   let memo := if isLocal env name then own else imported
   if let some known := (← memo.get)[name]? then
     return known
   let some info := env.toKernelEnv.find? name | throw <| .userError s!"unknown constant `{name}`"
   let circular ← isUnsafeProof env info <&&> pure ((mentioned info).any (name :: info.all).contains)
-  let mut found : Grounds := if info.isAxiom || circular then { axioms := NameSet.empty.insert name } else {}
+  let mut found : Assumptions := if info.isAxiom || circular then { axioms := NameSet.empty.insert name } else {}
   for used in dependencies env info do
-    found := found.union (← grounds env imported own used)
+    found := found.union (← assumptions env imported own used)
     if used == ``sorryAx then
       found := { found with sorries := found.sorries.insert name }
   memo.modify (·.insert name found)
   return found
 
-/-- The grounds of all that a command declares. An axiom that it only declares does not count. In a
+/-- The assumptions of all that a command declares. An axiom that it only declares does not count. In a
 `wholeFile`, unsafe programs may use Lean's unsafe axioms, since they claim nothing. -/
-def Replayed.groundsOf (replayed : Replayed) (imported own : Memo) (command : Export.Command) (wholeFile : Bool) :
-    IO Grounds :=
+def Replayed.assumptionsOf (replayed : Replayed) (imported own : Memo) (command : Export.Command) (wholeFile : Bool) :
+    IO Assumptions :=
   command.constants.foldlM (init := {}) fun all name => do
     let (env, added) := (replayed.env, (replayed.renamed.find? name).getD name)
     let some info := if isLocal env added && !replayed.rejected.contains name then env.toKernelEnv.find? added else none
@@ -86,7 +86,7 @@ def Replayed.groundsOf (replayed : Replayed) (imported own : Memo) (command : Ex
         let first := replayed.rejected.toList.find? fun (_, error) => !error.contains "unknown constant"
         throw <| .userError s!"the kernel rejects `{displayName name}`: {
           if cause.contains "unknown constant" then (first.map (·.2)).getD cause else cause}"
-    let found ← grounds env imported own added
+    let found ← assumptions env imported own added
     let program := wholeFile && info.isUnsafe && !(← isUnsafeProof env info)
     let axioms := found.axioms.filter fun used =>
       !(info.isAxiom && used == added) && !(program && (env.toKernelEnv.find? used).any (·.isUnsafe))

@@ -1,6 +1,6 @@
 import Bestfirst.Holes
 import Bestfirst.Outline
-import Bestfirst.Trial
+import Bestfirst.Property
 
 /-!
 Helps Lean to guess a termination measure while `decreasing_by` is still `sorry`.
@@ -26,9 +26,9 @@ private def failsOnTests (goal : Expr) : MetaM Bool := do
   let goal ← instantiateMVars goal
   let statement ← instantiateMVars (← mkForallFVars ((← tiedLocals goal).map (·.toExpr)) goal)
   if statement.hasFVar || statement.hasExprMVar then return false
-  LabM.start do
-    let some trial ← Trial.of statement | return false
-    return (← trial.test 200 (steps := 400000)).counterexample.isSome
+  TestM.start do
+    let some property ← Property.of statement | return false
+    return (← property.test 200 (steps := 400000)).counterexample.isSome
 
 builtin_initialize
   Term.termElabAttribute.addBuiltin ``Parser.Term.sorry ``Term.elabSorry fun stx type? => do

@@ -1,6 +1,6 @@
 import Bestfirst.State
 
-/-! The structure of a goal, for a policy that does not read Lean. `core/outline.py` mirrors it. -/
+/-! The structure of a goal, for a policy that does not read Lean. `core/contracts/outline.py` mirrors it. -/
 
 open Lean Elab Meta
 

@@ -1,6 +1,6 @@
 import Bestfirst.Outline
 import Bestfirst.Step
-import Bestfirst.Trial
+import Bestfirst.Property
 
 /-! Looks for values that make a statement false, and for a proof of its negation from them. -/
 
@@ -13,8 +13,8 @@ def closeGoal (goal : MVarId) (ignored : Array String) : MetaM Expr := do
   let locals := (← visibleLocals).filter (!ignored.contains ·.userName.toString)
   instantiateMVars (← mkForallFVars (locals.map (·.toExpr)) (← goal.getType))
 
-private def describe (trial : Trial) (case : Case) : MetaM String := do
-  let parts ← (trial.binders.zip case).filterMapM fun
+private def describe (property : Property) (case : Case) : MetaM String := do
+  let parts ← (property.binders.zip case).filterMapM fun
     | (.varying name _ values, index) => return some s!"{name.eraseMacroScopes} = {← print values[index]!}"
     | (.fixed name value, _) => do
       if ← isType value then return some s!"{name.eraseMacroScopes} = {← print value}" else return none
@@ -22,9 +22,9 @@ private def describe (trial : Trial) (case : Case) : MetaM String := do
   return if parts.isEmpty then "The statement is false as it stands." else ", ".intercalate parts.toList
 
 /-- It is written with full names, so that it works wherever the user puts it. -/
-private def negation (trial : Trial) (case : Case) (closer : String) : MetaM String :=
+private def negation (property : Property) (case : Case) (closer : String) : MetaM String :=
   withOptions (fun options => pp.fieldNotation.set (pp.fullNames.set options true) false) do
-    let arguments ← (trial.binders.zip case).mapM fun
+    let arguments ← (property.binders.zip case).mapM fun
       | (.varying _ _ values, index) => return s!" ({← print values[index]!})"
       | (.hypothesis _, _) => return s!" (by {closer})"
       | (.fixed _ value, _) => do
@@ -46,17 +46,17 @@ private def confirms (state : ProofState) (limits : Limits) (proof : String) : B
 def refute (state : ProofState) (limits : Limits) (statement : Expr) (cases : Nat) : TermElabM Json :=
   withLCtx {} #[] do
     if statement.hasFVar || statement.hasExprMVar || !(← isProp statement) then return .null
-    let found ← LabM.start (numerals := (applications statement (closed := false)).filterMap (·.nat?)) do
-      let some trial ← Trial.of statement | return none
-      return (← trial.test cases (steps := cases * 1500) (shrink := true)).counterexample.map (trial, ·)
-    let some (trial, case) := found | return .null
+    let found ← TestM.start (numerals := (applications statement (closed := false)).filterMap (·.nat?)) do
+      let some property ← Property.of statement | return none
+      return (← property.test cases (steps := cases * 1500) (shrink := true)).counterexample.map (property, ·)
+    let some (property, case) := found | return .null
     let names := (← definitionsIn #[statement]).map (privateToUserName · |>.toString)
     let listed := s!"[{", ".intercalate names.toList}]"
     let closers := ["decide", "decide +kernel", s!"simp {listed}",
                     s!"first | rfl | decide +kernel | (simp {listed}; done) | grind {listed}"]
     let negated ← state.advance [(← mkFreshExprSyntheticOpaqueMVar (mkNot statement)).mvarId!]
-    let proofs ← closers.mapM (negation trial case ·)
+    let proofs ← closers.mapM (negation property case ·)
     let some proof ← proofs.findM? (confirms negated limits ·) | return .null
-    return json% { values: $(← describe trial case), refutation: $proof }
+    return json% { values: $(← describe property case), refutation: $proof }
 
 end Bestfirst

@@ -6,31 +6,31 @@ open Lean Meta Bestfirst.Evaluate
 
 namespace Bestfirst
 
-structure Lab where
+structure TestState where
   chance : StdGen := mkStdGen 1
   /-- Numbers of the statement. Its edge cases tend to lie beside them. -/
   numerals : Array Nat := #[]
   pools : Std.HashMap Expr (Array Expr) := {}
   shapes : Std.HashMap Expr (Array (Expr × Array Expr)) := {}
 
-abbrev LabM := StateRefT Lab EvalM
+abbrev TestM := StateRefT TestState EvalM
 
-def LabM.start (action : LabM α) (numerals : Array Nat := #[]) : MetaM α := do
+def TestM.start (action : TestM α) (numerals : Array Nat := #[]) : MetaM α := do
   (action.run' { numerals }).run (← Machine.new)
 
-def stepsTaken : LabM Nat := do (← readThe Machine).steps.get
+def stepsTaken : TestM Nat := do (← readThe Machine).steps.get
 
-def below (bound : Nat) : LabM Nat := modifyGet fun lab =>
-  let (n, chance) := randNat lab.chance 0 (bound - 1)
-  (n, { lab with chance })
+def below (bound : Nat) : TestM Nat := modifyGet fun tests =>
+  let (n, chance) := randNat tests.chance 0 (bound - 1)
+  (n, { tests with chance })
 
 /-- An index whose order of magnitude is uniform, so that small values meet each other often. -/
-def skewed (size : Nat) : LabM Nat := do
+def skewed (size : Nat) : TestM Nat := do
   let power := Float.pow (size + 1).toFloat ((← below 1000).toFloat / 1000)
   return min (power.toUInt64.toNat - 1) (size - 1)
 
 /-- The constructors whose fields are all data and independent of each other, with those types. -/
-def shapesOf (type : Expr) : LabM (Array (Expr × Array Expr)) := do
+def shapesOf (type : Expr) : TestM (Array (Expr × Array Expr)) := do
   if let some known := (← get).shapes[type]? then return known
   let reduced ← whnfD type
   let shapes ← matchConstInduct reduced.getAppFn (fun _ => pure #[]) fun info levels =>
@@ -40,10 +40,10 @@ def shapesOf (type : Expr) : LabM (Array (Expr × Array Expr)) := do
         let types ← fields.mapM (inferType ·)
         if info.numIndices > 0 || types.any (·.hasAnyFVar (fields.contains <| .fvar ·)) then return none
         return if ← types.anyM (isProp ·) then none else some (head, types)
-  modify fun lab => { lab with shapes := lab.shapes.insert type shapes }
+  modify fun tests => { tests with shapes := tests.shapes.insert type shapes }
   return shapes
 
-private def numbers (type : Expr) : LabM (Option (Array Expr)) := do
+private def numbers (type : Expr) : TestM (Option (Array Expr)) := do
   let some name := type.getAppFn.constName? | return none
   unless [``Nat, ``Int, ``Rat, ``Fin, ``BitVec, ``UInt8, ``UInt16, ``UInt32, ``UInt64, `ZMod].contains name do
     return none
@@ -58,7 +58,7 @@ private def numbers (type : Expr) : LabM (Option (Array Expr)) := do
 mutual
 
 /-- A value with about `size` recursive constructors. -/
-private partial def draw (type : Expr) (size depth : Nat) : OptionT LabM Expr := do
+private partial def draw (type : Expr) (size depth : Nat) : OptionT TestM Expr := do
   guard (depth < 24)
   if let some known := (← get).pools[type]? then
     guard !known.isEmpty
@@ -81,7 +81,7 @@ private partial def draw (type : Expr) (size depth : Nat) : OptionT LabM Expr :=
     value := .app value (← draw field share (depth + 1))
   return value
 
-private partial def functions (domain range : Expr) : LabM (Array Expr) := do
+private partial def functions (domain range : Expr) : TestM (Array Expr) := do
   let (inputs, outputs) := ((← pool domain).take 3, (← pool range).take 2)
   withLocalDeclD `x domain fun x => do
     let mut bodies := if domain == range then outputs.push x else outputs
@@ -93,13 +93,13 @@ private partial def functions (domain range : Expr) : LabM (Array Expr) := do
     bodies.mapM (mkLambdaFVars #[x] ·)
 
 /-- Empty for a type that we cannot make values of. -/
-partial def pool (type : Expr) : LabM (Array Expr) := do
+partial def pool (type : Expr) : TestM (Array Expr) := do
   if let some known := (← get).pools[type]? then return known
   let reduced ← whnfR type
   let values ←
     if reduced.isProp then pure #[mkConst ``True, mkConst ``False]
     else if reduced.isArrow then
-      modify fun lab => { lab with pools := lab.pools.insert type #[] }
+      modify fun tests => { tests with pools := tests.pools.insert type #[] }
       functions reduced.bindingDomain! reduced.bindingBody!
     else if reduced.isConstOf ``Char then pure (#['a', 'b', ' ', '0'].map toExpr)
     else if let some values ← numbers reduced then pure values
@@ -108,7 +108,7 @@ partial def pool (type : Expr) : LabM (Array Expr) := do
       let drawn ← (Array.range 160).filterMapM fun index => (draw reduced (index.sqrt * 3 / 5) 0).run
       pure <| (Std.HashSet.ofArray drawn).toArray.qsort fun a b =>
         a.sizeWithoutSharing < b.sizeWithoutSharing || (a.sizeWithoutSharing == b.sizeWithoutSharing && a.lt b)
-  modify fun lab => { lab with pools := lab.pools.insert type values }
+  modify fun tests => { tests with pools := tests.pools.insert type values }
   return values
 
 end

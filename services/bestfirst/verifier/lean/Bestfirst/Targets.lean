@@ -8,7 +8,7 @@ open Lean
 namespace Bestfirst
 
 /-- The binders that filling a command's holes may add to its declarations. -/
-private def latitudeOf (group : Group) : List (Name × Export.Latitude) :=
+private def allowedBindersOf (group : Group) : List (Name × Export.AllowedBinders) :=
   group.declared.toList.filterMap fun declared =>
     match group.bodies.find? (·.names.contains declared.name) with
     | some body => if body.telescope.hasExprMVar || body.telescope.hasFVar then none else some (declared.name, .section body.telescope)
@@ -24,13 +24,13 @@ def exportCommands (document : Document) (chosen : Option (Array Nat)) : IO Json
     { index, written := (group.declared.map (·.name)).toList
       constants := ((group.constants command.before).map (·.name)).toList }
   let (examples, named) := parts.partition (·.2.2.isExample)
-  let latitude := if chosen.isNone then [] else named.toList.flatMap (latitudeOf ·.2.2)
+  let allowedBinders := if chosen.isNone then [] else named.toList.flatMap (allowedBindersOf ·.2.2)
   let axioms := document.commands.toList.flatMap fun command =>
     (command.declared.map (·.name)).toList.filter fun name => (document.env.toKernelEnv.find? name).any (·.isAxiom)
-  let main ← Export.write document.env.toKernelEnv (named.map describe) latitude axioms
+  let main ← Export.write document.env.toKernelEnv (named.map describe) allowedBinders axioms
   let others ← examples.mapM fun part =>
     let group := part.2.2
-    Export.write group.env.toKernelEnv #[describe part] (latitudeOf group ++ latitude) axioms
+    Export.write group.env.toKernelEnv #[describe part] (allowedBindersOf group ++ allowedBinders) axioms
   return .arr (#[main] ++ others)
 
 end Bestfirst

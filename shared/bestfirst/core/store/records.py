@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from bestfirst.core.jobs import Tree, TreeNode, TriedTactic
+from bestfirst.core.contracts.jobs import Tree, TreeNode, TriedTactic
 from bestfirst.core.store.schema import proofs, states, steps
 
 Batch = tuple[sa.Table, list[dict[str, Any]]]
@@ -14,7 +14,7 @@ _BATCH_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Findings:
+class JobRecord:
     source_key: str
     proofs: dict[int, str]
     tree: Tree
@@ -42,9 +42,9 @@ def delete_trace(connection: sa.Connection, job_id: str) -> None:
         connection.execute(table.delete().where(table.c.job_id == job_id))
 
 
-def write_proofs(connection: sa.Connection, findings: Findings) -> None:
-    key = findings.source_key
-    rows = [{"source_key": key, "hole": at, "proof": text} for at, text in findings.proofs.items()]
+def write_proofs(connection: sa.Connection, record: JobRecord) -> None:
+    key = record.source_key
+    rows = [{"source_key": key, "hole": at, "proof": text} for at, text in record.proofs.items()]
     if rows:
         write_batch(connection, (proofs, rows))
 

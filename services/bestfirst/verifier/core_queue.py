@@ -1,4 +1,4 @@
-"""Turns on the cores.
+"""Who gets a core next.
 
 API keys take turns. One key's work goes in order of arrival, unless a short wait saves a replay.
 """
@@ -19,7 +19,7 @@ class _Waiter:
     passes: int = 0
 
 
-class Turns:
+class CoreQueue:
     """A semaphore. No core is left idle while anyone waits."""
 
     def __init__(self, cores: int) -> None:

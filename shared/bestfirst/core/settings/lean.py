@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from bestfirst.core.wire import Body
+from bestfirst.core.contracts.wire import Body
 
 
 class NamedProject(Body):

@@ -10,12 +10,12 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 from redis import Redis, RedisError
 
-from bestfirst.core.errors import UnavailableError
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.runtime.tasks import race
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.store.runs import Runs
 from bestfirst.core.store.signals import QUEUE
-from bestfirst.core.tasks import race
 
 log = logging.getLogger(__name__)
 

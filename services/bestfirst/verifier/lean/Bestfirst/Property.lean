@@ -55,12 +55,12 @@ inductive Binder where
   | hypothesis (formula : Formula)
   deriving Inhabited
 
-structure Trial where
+structure Property where
   binders : Array Binder
   conclusion : Formula
 
 /-- `none` if a variable has a type that we cannot make values of. -/
-partial def Trial.of (statement : Expr) (binders : Array Binder := #[]) : LabM (Option Trial) := do
+partial def Property.of (statement : Expr) (binders : Array Binder := #[]) : TestM (Option Property) := do
   match statement.consumeMData with
   | .letE _ _ value body _ => of (body.instantiate1 value) binders
   | .forallE name type body _ =>
@@ -82,31 +82,31 @@ partial def Trial.of (statement : Expr) (binders : Array Binder := #[]) : LabM (
 /-- An index into its values for each binder. -/
 abbrev Case := Array Nat
 
-def Trial.sizes (trial : Trial) : Array Nat :=
-  trial.binders.map fun | .varying _ _ values => values.size | _ => 1
+def Property.sizes (property : Property) : Array Nat :=
+  property.binders.map fun | .varying _ _ values => values.size | _ => 1
 
 /-- Whether the conclusion holds. `none` if a hypothesis does not, or if we cannot tell. -/
-private def Trial.run (trial : Trial) (case : Case) : EvalM (Option Bool) := do
+private def Property.run (property : Property) (case : Case) : EvalM (Option Bool) := do
   let mut assignment : FVarIdMap Expr := {}
-  for binder in trial.binders, index in case do
+  for binder in property.binders, index in case do
     match binder with
     | .varying _ id values => assignment := assignment.insert id values[index]!
     | .hypothesis formula => if (← formula.holds? assignment) != some true then return none
     | .fixed .. => pure ()
-  trial.conclusion.holds? assignment
+  property.conclusion.holds? assignment
 
 /-- Variables of one size get the same value now and then, since hypotheses often ask for that. -/
-def Trial.randomCase (trial : Trial) : LabM Case := do
-  let sizes := trial.sizes
+def Property.randomCase (property : Property) : TestM Case := do
+  let sizes := property.sizes
   sizes.foldlM (init := #[]) fun case size => do
     let earlier ← below (case.size + 1)
     let repeats := earlier < case.size && sizes[earlier]! == size && (← below 4) == 0
     return case.push (← if repeats then pure case[earlier]! else skewed size)
 
-private def Trial.shrink (trial : Trial) (case : Case) : EvalM Case :=
+private def Property.shrink (property : Property) (case : Case) : EvalM Case :=
   (Array.range case.size ++ Array.range case.size).foldlM (init := case) fun case position => do
     let smaller := (Array.range (min case[position]! 30)).map (case.set! position)
-    return (← smaller.findM? fun case => return (← trial.run case) == some false).getD case
+    return (← smaller.findM? fun case => return (← property.run case) == some false).getD case
 
 private def gridCase (sizes : Array Nat) (radius number : Nat) : Case :=
   let digit (state : Case × Nat) (size : Nat) :=
@@ -118,8 +118,8 @@ structure Result where
   confirmed : Nat := 0
 
 /-- Half of the cases cover a grid of the smallest values. The rest are random. -/
-def Trial.test (trial : Trial) (cases : Nat) (steps : Nat) (shrink := false) : LabM Result := do
-  let sizes := trial.sizes
+def Property.test (property : Property) (cases : Nat) (steps : Nat) (shrink := false) : TestM Result := do
+  let sizes := property.sizes
   let volume (radius : Nat) := sizes.foldl (fun product size => product * min size radius) 1
   let radius := ((List.range 400).takeWhile (volume · ≤ cases / 2)).getLastD 1
   let lastStep := (← stepsTaken) + steps
@@ -130,11 +130,11 @@ def Trial.test (trial : Trial) (cases : Nat) (steps : Nat) (shrink := false) : L
     if (← stepsTaken) > lastStep then break
     let onGrid := whole || (number % 2 == 0 && number / 2 < volume radius)
     let case ← if onGrid then pure (gridCase sizes radius (if whole then number else number / 2))
-      else trial.randomCase
-    match ← trial.run case with
+      else property.randomCase
+    match ← property.run case with
     | some true => confirmed := confirmed + 1
     | some false =>
-      let smallest ← if shrink then trial.shrink case else pure case
+      let smallest ← if shrink then property.shrink case else pure case
       return { counterexample := smallest }
     | none => pure ()
   return { confirmed }

@@ -5,7 +5,7 @@ import logging
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-from bestfirst.core.cluster_settings import ClusterSettings
+from bestfirst.core.settings.cluster import ClusterSettings
 
 JOB_HEADER = "x-job-id"
 current_job: ContextVar[str] = ContextVar("job", default="")

@@ -11,9 +11,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from bestfirst.core.logs import JOB_HEADER, current_job
-from bestfirst.core.secrets import sha256
+from bestfirst.core.runtime.logs import JOB_HEADER, current_job
 from bestfirst.core.settings import Settings
+from bestfirst.core.settings.secrets import sha256
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _OPEN_PATHS = ("/", "/healthz", "/readyz", "/metrics", "/openapi.json")
@@ -46,7 +46,7 @@ def too_large(settings: Settings) -> JSONResponse:
     return refusal(413, f"The body is over {settings.max_body_bytes} bytes (max_body_bytes).")
 
 
-class Gate:
+class AccessControl:
     def __init__(self, app: ASGIApp, settings: Settings, credentials: Credentials) -> None:
         self._app = app
         self._settings = settings

@@ -1,4 +1,4 @@
-"""What every HTTP service does alike: the gate, health, metrics, and errors as JSON."""
+"""What every HTTP service does alike: access control, health, metrics, and errors as JSON."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -12,11 +12,16 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, 
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from bestfirst.core.errors import BestfirstError, CallerLeftError, OverLimitError, UnavailableError
-from bestfirst.core.gate import Credentials, Gate, refusal, too_large
+from bestfirst.core.contracts.errors import (
+    BestfirstError,
+    CallerLeftError,
+    OverLimitError,
+    UnavailableError,
+)
+from bestfirst.core.contracts.wire import explain
+from bestfirst.core.runtime.access import AccessControl, Credentials, refusal, too_large
+from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings
-from bestfirst.core.tasks import background
-from bestfirst.core.wire import explain
 
 T = TypeVar("T")
 
@@ -49,7 +54,7 @@ def base_app(
     app = FastAPI(title="bestfirst", version=version("bestfirst"), docs_url=None, redoc_url=None)
     app.state.draining = asyncio.Event()
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=settings.max_body_bytes)
-    app.add_middleware(Gate, settings=settings, credentials=credentials)
+    app.add_middleware(AccessControl, settings=settings, credentials=credentials)
 
     @app.get("/healthz")
     async def alive() -> dict[str, str]:

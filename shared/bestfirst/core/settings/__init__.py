@@ -15,12 +15,12 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from bestfirst.core.cluster_settings import ClusterSettings
-from bestfirst.core.errors import SetupError
-from bestfirst.core.lean_settings import LeanSettings
-from bestfirst.core.model_settings import ModelSettings
-from bestfirst.core.planner_settings import PlannerSettings
-from bestfirst.core.wire import explain
+from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.contracts.wire import explain
+from bestfirst.core.settings.cluster import ClusterSettings
+from bestfirst.core.settings.lean import LeanSettings
+from bestfirst.core.settings.model import ModelSettings
+from bestfirst.core.settings.planner import PlannerSettings
 
 
 def usable_cores() -> int:

@@ -4,20 +4,20 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from bestfirst.core.outline import Outline
-from bestfirst.core.questions import Conjecture
+from bestfirst.core.contracts.outline import Outline
+from bestfirst.core.contracts.questions import Conjecture
 
 
 class PlannerProfile(BaseModel):
     name: str
     rounds: int  # plans to ask for, for one goal
     step_share: float  # of the budget, for one step or for one turn of the main goal
-    # Its steps are lemmas that stand alone, chosen from `outline` and `leads`. One that fails
+    # Its steps are lemmas that stand alone, chosen from `outline` and `conjectures`. One that fails
     # leaves the rest as they are, where it would break a model's chain of reasoning.
     conjectures: bool
 
 
-class Setback(BaseModel):
+class FailedStep(BaseModel):
     """A step, or the main goal, that did not work out."""
 
     statement: str | None  # None for the main goal
@@ -27,7 +27,7 @@ class Setback(BaseModel):
     errors: list[str] = []
 
 
-class Lead(Conjecture):
+class RankedConjecture(Conjecture):
     rank: int  # of the stuck goal that it came from, among those of its search
 
 
@@ -37,10 +37,10 @@ class PlanQuery(BaseModel):
     context: str  # the end of the file's text up to the hole
     goal: str
     proven: list[str] = []
-    setbacks: list[Setback] = []  # oldest first
+    failed: list[FailedStep] = []  # oldest first
     remaining: list[str] = []  # what the last plan had not got to
     outline: Outline | None = None
-    leads: list[Lead] = []
+    conjectures: list[RankedConjecture] = []
     tokens_left: int
 
 

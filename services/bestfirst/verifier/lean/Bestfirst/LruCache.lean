@@ -3,30 +3,30 @@ import Std.Data.HashMap
 namespace Bestfirst
 
 /-- A cache in two generations: it holds the entries used last, between `limit` and twice that. -/
-structure Recent (α : Type) where
+structure LruCache (α : Type) where
   limit : Nat
   young : IO.Ref (Std.HashMap UInt64 α)
   old : IO.Ref (Std.HashMap UInt64 α)
 
-def Recent.new (limit : Nat) : IO (Recent α) :=
+def LruCache.new (limit : Nat) : IO (LruCache α) :=
   return { limit, young := ← IO.mkRef {}, old := ← IO.mkRef {} }
 
-def Recent.insert (cache : Recent α) (key : UInt64) (value : α) : IO Unit := do
+def LruCache.insert (cache : LruCache α) (key : UInt64) (value : α) : IO Unit := do
   if (← cache.young.get).size ≥ cache.limit then
     cache.old.set (← cache.young.swap {})
   cache.young.modify (·.insert key value)
 
-def Recent.find? (cache : Recent α) (key : UInt64) : IO (Option α) := do
+def LruCache.find? (cache : LruCache α) (key : UInt64) : IO (Option α) := do
   if let some value := (← cache.young.get)[key]? then
     return value
   let some value := (← cache.old.get)[key]? | return none
   cache.insert key value
   return value
 
-def Recent.values (cache : Recent α) : IO (Array α) :=
+def LruCache.values (cache : LruCache α) : IO (Array α) :=
   return (← cache.young.get).valuesArray ++ (← cache.old.get).valuesArray
 
-def Recent.retain (cache : Recent α) (wanted : α → Bool) : IO Unit :=
+def LruCache.retain (cache : LruCache α) (wanted : α → Bool) : IO Unit :=
   [cache.young, cache.old].forM (·.modify (·.filter fun _ value => wanted value))
 
 end Bestfirst

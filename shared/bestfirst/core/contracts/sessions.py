@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from bestfirst.core.wire import Body, Text
+from bestfirst.core.contracts.wire import Body, Text
 
 
 class SessionRequest(Body):

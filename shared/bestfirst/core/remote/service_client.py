@@ -12,11 +12,16 @@ import httpx
 from pydantic import HttpUrl
 from pydantic_core import to_json
 
-from bestfirst.core.connections import Connections
-from bestfirst.core.errors import BadRequestError, ConflictError, OutageError, UnavailableError
-from bestfirst.core.logs import JOB_HEADER, current_job
-from bestfirst.core.secrets import sha256
+from bestfirst.core.contracts.errors import (
+    BadRequestError,
+    ConflictError,
+    OutageError,
+    UnavailableError,
+)
+from bestfirst.core.runtime.connections import Connections
+from bestfirst.core.runtime.logs import JOB_HEADER, current_job
 from bestfirst.core.settings import Settings
+from bestfirst.core.settings.secrets import sha256
 
 _LOOK_UP_SECONDS = 10
 _SHUN_SECONDS = 3
@@ -25,7 +30,7 @@ _BUSY = 429
 _ERRORS = {409: ConflictError, 422: BadRequestError}
 
 
-class Peers:
+class ServiceClient:
     """Every call is a recipe that any pod can follow, so it is always safe to send again."""
 
     def __init__(self, name: str, urls: Sequence[HttpUrl], settings: Settings) -> None:

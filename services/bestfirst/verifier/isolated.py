@@ -12,10 +12,10 @@ from contextlib import asynccontextmanager, suppress
 
 import psutil
 
-from bestfirst.core.errors import BadRequestError, OverLimitError
+from bestfirst.core.contracts.errors import BadRequestError, OverLimitError
+from bestfirst.core.contracts.verifier import Verifier
 from bestfirst.core.remote.verifier import CHECKS, Operation
 from bestfirst.core.settings import Settings
-from bestfirst.core.verifier import Verifier
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
 
@@ -34,7 +34,7 @@ def hide_memory() -> None:
     _prctl(_PR_SET_DUMPABLE, 0)
 
 
-class Solitary:
+class IsolatedChecker:
     """For a process that has no other children."""
 
     def __init__(self, settings: Settings, environments: Environments) -> None:

@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bestfirst.core.outline import KNOWN_TACTICS, NATIVE_TACTICS, Outline, Premises
-from bestfirst.core.verifier import NATIVE, State, Verifier
+from bestfirst.core.contracts.outline import KNOWN_TACTICS, NATIVE_TACTICS, Outline, Premises
+from bestfirst.core.contracts.verifier import NATIVE, State, Verifier
 
 
 class Identity(BaseModel):

@@ -18,7 +18,7 @@ _GRACE_SECONDS = 15
 
 
 @asynccontextmanager
-async def kept(
+async def supervised(
     command: list[str], variables: Mapping[str, str]
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """The process ends with the command's status. Leaving the block ends the command."""

@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from bestfirst.core.secrets import HeaderSecret, PrintableUrl
+from bestfirst.core.settings.secrets import HeaderSecret, PrintableUrl
 
 
 class PlannerSettings(BaseModel):

@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from bestfirst.core.secrets import HeaderSecret, UrlList
+from bestfirst.core.settings.secrets import HeaderSecret, UrlList
 
 Backend = Literal["builtin", "vllm", "ollama", "llamacpp", "transformers"]
 _Word = Annotated[str, Field(min_length=1)]

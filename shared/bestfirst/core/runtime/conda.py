@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from rich.console import Console
 
-from bestfirst.core.errors import SetupError
+from bestfirst.core.contracts.errors import SetupError
 
 _MARKER = ".complete"
 

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
 
-from bestfirst.core.secrets import HeaderSecret, UrlList
-from bestfirst.core.wire import Body
+from bestfirst.core.contracts.wire import Body
+from bestfirst.core.settings.secrets import HeaderSecret, UrlList
 
 _Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 

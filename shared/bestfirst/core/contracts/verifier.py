@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel
 
-from bestfirst.core.wire import AllowedAxioms, Body, Diagnostic, Text, Theorem
+from bestfirst.core.contracts.wire import AllowedAxioms, Body, Diagnostic, Text, Theorem
 
 _CASE_LINE = re.compile(r"^case .*\n", re.MULTILINE)
 NATIVE = "native"  # in `allow_axioms`: those that `bv_decide` and `native_decide` make

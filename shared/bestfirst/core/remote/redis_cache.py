@@ -9,8 +9,8 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 
-from bestfirst.core.cache import Entry, Standing
-from bestfirst.core.tasks import cancellable
+from bestfirst.core.contracts.cache import Entry, GoalStatus
+from bestfirst.core.runtime.tasks import cancellable
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +47,8 @@ class RedisCache:
     async def look(self, key: str) -> Entry:
         proof, holder = await self._call("MGET", _proof(key), _lease(key)) or (None, None)
         if proof:
-            return Entry(Standing.PROVEN, proof)
-        return Entry(Standing.PROVING if holder else Standing.PENDING)
+            return Entry(GoalStatus.PROVEN, proof)
+        return Entry(GoalStatus.PROVING if holder else GoalStatus.PENDING)
 
     async def lease(self, key: str, holder: str, seconds: float) -> bool:
         return bool(await self._call("EVAL", _LEASE, 1, _lease(key), holder, _ms(seconds)) != 0)

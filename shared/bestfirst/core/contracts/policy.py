@@ -5,7 +5,7 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from bestfirst.core.outline import Outline, Premises
+from bestfirst.core.contracts.outline import Outline, Premises
 
 SEPARATOR = ":::"  # between a state and its tactic, for a step model
 

@@ -3,11 +3,11 @@
 import asyncio
 import random
 
-from bestfirst.verifier.turns import Turns
+from bestfirst.verifier.core_queue import CoreQueue
 
 
 async def order(homes, worker):
-    turns, served = Turns(1), []
+    turns, served = CoreQueue(1), []
 
     async def wait(number, home):
         await turns.acquire(home)
@@ -31,7 +31,7 @@ async def test_nobody_is_overtaken_for_ever():
 
 
 async def test_cancellations_neither_lose_a_turn_nor_make_one():
-    seeded, turns, holders, most = random.Random(0), Turns(2), 0, 0
+    seeded, turns, holders, most = random.Random(0), CoreQueue(2), 0, 0
 
     async def use(pauses):
         nonlocal holders, most
@@ -59,7 +59,7 @@ async def test_cancellations_neither_lose_a_turn_nor_make_one():
 
 
 async def test_keys_take_turns():
-    turns, served = Turns(1), []
+    turns, served = CoreQueue(1), []
 
     async def wait(owner):
         await turns.acquire(owner=owner)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bestfirst.core.errors import BadRequestError
+from bestfirst.core.contracts.errors import BadRequestError
 
 
 def read_text(path: Path, *, exact: bool = False) -> str:

@@ -1,0 +1,1 @@
+"""The wire models, and the interfaces that the services meet."""

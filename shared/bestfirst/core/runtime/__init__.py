@@ -1,0 +1,1 @@
+"""What any of our processes needs: tasks, logs, metrics, HTTP and child processes."""
