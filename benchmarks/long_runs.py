@@ -13,10 +13,9 @@ from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.policy import Candidate, PolicyProfile, Proposal
 from bestfirst.core.contracts.verifier import RunOptions, Source, State
 from bestfirst.core.settings import Settings
-from bestfirst.search.search import Search
 from bestfirst.verifier.environments import prepare_environments
 from bestfirst.verifier.service import LeanVerifier
-from support import context, rooted
+from support import context, rooted, search
 from workload import THEOREMS, renamed
 
 TACTICS = 100_000
@@ -57,9 +56,9 @@ class Branching:
 async def milliseconds_a_node(verifier, expansions):
     text = "example (P : Nat → Prop) (link : ∀ {m n}, P m → P n) : P 0 := by sorry"
     graph, root = await rooted(verifier, text)
-    setting = context(verifier, Branching(), expansions=expansions)
+    setting = context(verifier, Branching(), graph, expansions=expansions)
     start = time.perf_counter()
-    await Search(setting, graph, root).run(3600)
+    await search(setting, root, 3600)
     assert setting.usage.expansions == expansions
     return (time.perf_counter() - start) * 1000 / expansions
 

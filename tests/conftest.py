@@ -11,6 +11,7 @@ from rich.console import Console
 from bestfirst.cli.servers import postgres_server, redis_server
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database
+from bestfirst.search.graph.nodes import Graph
 from bestfirst.verifier.environments import Environments, prepare_environment
 from bestfirst.verifier.service import LeanVerifier
 from support import answers, running, started, until
@@ -19,6 +20,7 @@ from support import answers, running, started, until
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # torch's threads spin while they wait for each other, which is slow on cores that are shared.
 os.environ["OMP_NUM_THREADS"] = "1"
+Graph.checks_invariants = True
 
 
 @pytest.fixture(scope="session")

@@ -17,15 +17,16 @@ import httpx
 import psutil
 import psycopg
 
-from bestfirst.core.contracts.jobs import ProveRequest, Usage
+from bestfirst.core.contracts.jobs import ProveRequest
 from bestfirst.core.contracts.policy import Candidate, PolicyProfile, Proposal
 from bestfirst.core.contracts.verifier import Source, State
 from bestfirst.core.runtime.memory_cache import MemoryCache
 from bestfirst.core.settings.secrets import sha256
-from bestfirst.core.store.claims import Claim
 from bestfirst.search.context import Context, Parameters
-from bestfirst.search.graph import Graph
-from bestfirst.search.job import JobWork, Services
+from bestfirst.search.graph.nodes import Graph
+from bestfirst.search.jobs.job import JobWork
+from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.strategies.best_first import BestFirst
 
 BESTFIRST = str(Path(sys.executable).with_name("bestfirst"))
 ROOT = Path(__file__).parents[1]
@@ -185,10 +186,13 @@ class Scripted:
         return Proposal(self.candidates)
 
 
-def context(verifier, policy, **parameters):
-    defaults = policy.profile.model_dump(include={"width", "temperature", "alpha"})
-    defaults |= {"agents": 1, "seed": 0, "passes": 1, "expansions": 100}
-    return Context(verifier, policy, Parameters(**defaults | parameters), Usage())
+def context(verifier, policy, graph, **given):
+    parameters = Parameters.for_policy(policy, **{"passes": 1, "expansions": 100} | given)
+    return Context(verifier, policy, parameters=parameters, graph=graph)
+
+
+async def search(context, root, seconds=60):
+    return await context.use(BestFirst).solve(root, TimeBudget.of(seconds))
 
 
 async def first_state(verifier, text):
@@ -210,8 +214,8 @@ async def rooted(verifier, text):
 
 async def work_on(verifier, settings, planners, source, policy, **fields):
     """One job, with no store and no HTTP. Gives its status and its report."""
-    services = Services(settings, None, verifier, policy, planners, MemoryCache(60))
+    shared = Context(verifier, policy, planners, MemoryCache(60))
     defaults = {"planner": "always", "budget": {"seconds": 40, "step_seconds": 3}}
     request = ProveRequest(source=source, search={"reuse": False}, **defaults | fields)
-    work = JobWork(services, Claim("job", 1, "", request.budget.seconds, request))
+    work = JobWork(settings, shared, request, request.budget.seconds)
     return await work.run(), work.report

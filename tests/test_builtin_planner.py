@@ -84,7 +84,7 @@ example (a b : Tally) : (alike a b && fewer a b) = false := sorry
 )
 async def test_a_comparison_that_is_equality_gets_one_law(verifier, deriving, law):
     state, _ = await first_state(verifier, COMPARISONS.format(deriving=deriving))
-    found = await questions.conjectures(verifier, state, explore=True)
+    found = await questions.conjectures(verifier, state, 60, explore=True)
     claims = [conjecture.statement.partition(", ")[2] for conjecture in found]
     assert [claim for claim in claims if claim.startswith("alike a b =")] == [law]
     assert "fewer a b = true → fewer a b.more = true" in claims

@@ -5,9 +5,8 @@ import pytest
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.outline import KNOWN_TACTICS
 from bestfirst.core.contracts.policy import Query
-from bestfirst.search.search import Search
-from bestfirst.tactic.builtin.policy import BuiltinPolicy, score_tactics
-from support import context, rooted
+from bestfirst.tactic.builtin.policy import BuiltinPolicy, offered
+from support import context, rooted, search
 
 GOALS = {
     "generalising": "def go : List Nat → Nat → Nat | [], a => a | x :: xs, a => go xs (a + x)\n"
@@ -25,7 +24,7 @@ GOALS = {
 @pytest.mark.parametrize("kind", GOALS)
 async def test_proves(verifier, kind):
     graph, root = await rooted(verifier, GOALS[kind])
-    assert await Search(context(verifier, BuiltinPolicy(), expansions=400), graph, root).run(120)
+    assert await search(context(verifier, BuiltinPolicy(), graph, expansions=400), root, 120)
 
 
 async def outline(verifier, text):
@@ -35,9 +34,9 @@ async def outline(verifier, text):
 
 async def test_only_imported_tactics_are_offered(verifier):
     goal = "theorem t (n : Nat) : LE.le n n := sorry"
-    core = score_tactics(await outline(verifier, goal))
-    early = score_tactics(await outline(verifier, f"prelude\nimport Init.Core\n{goal}"))
-    added = score_tactics(
+    core = offered(await outline(verifier, goal))
+    early = offered(await outline(verifier, f"prelude\nimport Init.Core\n{goal}"))
+    added = offered(
         await outline(verifier, f'macro "linarith" : tactic => `(tactic| omega)\n{goal}')
     )
     assert ("grind" in core, "grind" in early) == (True, False)
@@ -47,14 +46,12 @@ async def test_only_imported_tactics_are_offered(verifier):
 async def test_mathlib_tactics_are_offered_where_they_exist(verifier):
     found = await outline(verifier, "example (a b : Rat) (h : 0 < b) : a / b * b = a := sorry")
     found.tactics = list(KNOWN_TACTICS)
-    assert {"norm_num", "linarith", "nlinarith", "ring", "field_simp", "aesop"} <= {
-        *score_tactics(found)
-    }
+    assert {"norm_num", "linarith", "nlinarith", "ring", "field_simp", "aesop"} <= {*offered(found)}
 
 
 async def test_an_inaccessible_variable_is_named_before_it_is_used(verifier):
     found = await outline(verifier, "example : ∀ (a b : Bool), (a && b) = a := by intros; sorry")
-    assert "rename_i a _\ncases a" in score_tactics(found)
+    assert "rename_i a _\ncases a" in offered(found)
 
 
 async def test_cheap_steps_come_first(verifier):
@@ -76,8 +73,10 @@ theorem within_stop (p) : within .stop p = true := rfl
 
 async def test_variables_are_split_first_where_a_call_is_half_known(verifier):
     goal = "example (p q r s : Path) : within (.turn p) q = within r s := sorry"
-    scores = score_tactics(await outline(verifier, SHAPES + goal))
-    splits = sorted((t for t in scores if t.startswith("cases") and "<;>" in t), key=scores.get)
+    scores = offered(await outline(verifier, SHAPES + goal))
+    splits = sorted(
+        (t for t in scores if t.startswith("cases") and "<;>" in t), key=lambda t: scores[t].score
+    )
     assert splits[-1] == "cases q <;> simp_all [within]"
 
 

@@ -13,13 +13,12 @@ import smollm
 from bestfirst.core.contracts.errors import SetupError, UnavailableError
 from bestfirst.core.contracts.policy import Query
 from bestfirst.core.settings import Settings
-from bestfirst.search.search import Search
 from bestfirst.tactic.factory import open_policy
 from bestfirst.tactic.models.backends import open_sampler
 from bestfirst.tactic.models.policy import ModelPolicy
 from bestfirst.tactic.models.sampler import Request
 from standin import StandIn, serving
-from support import context, rooted
+from support import context, rooted, search
 
 GOAL = "a b : Nat\n⊢ a + b = b + a"
 REPEATED = "⊢ True:::exact Nat.le_refl\n" * 3 + "⊢ True"  # its continuation is all but certain
@@ -119,8 +118,8 @@ async def test_a_score_is_the_mean_over_the_tokens(policies, backend):
 async def test_a_search_runs_the_tactics_of_a_real_model(policies, backend, verifier):
     policy = policies[backend]
     graph, root = await rooted(verifier, "example (a b : Nat) : a + b = b + a := by sorry")
-    shared = context(verifier, policy, passes=2, agents=2, expansions=2)
-    await Search(shared, graph, root).run(300)
+    shared = context(verifier, policy, graph, passes=2, agents=2, expansions=2)
+    await search(shared, root, 300)
     assert {edge.candidate.policy for edge in root.edges.values()} == {policy.profile.name}
     assert shared.usage.model_calls >= 2 and shared.usage.tokens > 0
 

@@ -15,8 +15,8 @@ from bestfirst.core.contracts.planner import Plan
 from bestfirst.core.settings import Settings
 from bestfirst.planner.builtin import BuiltinPlanner
 from bestfirst.planner.model import ModelPlanner
+from bestfirst.search.graph.proof import Proof
 from bestfirst.search.polish import Polisher
-from bestfirst.search.proof import Proof
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from standin import error, serving
 from support import first_state, lean_complaints
@@ -179,6 +179,7 @@ async def test_a_search_that_only_waited_is_not_handed_to_the_planner(verifier):
 
 async def test_the_first_proof_stops_the_other_agents(verifier):
     class OneLucky(Watched):
+        profile = Watched.profile.model_copy(update={"samples": True})  # a pass for each agent
         waiting = stopped = 0
 
         async def propose(self, query):

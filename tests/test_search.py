@@ -8,12 +8,11 @@ import pytest
 
 from bestfirst.core.contracts.policy import Candidate
 from bestfirst.core.contracts.verifier import Outcome, Source, State, Step
-from bestfirst.search.frontier import Frontier
-from bestfirst.search.graph import Graph
+from bestfirst.search.graph.frontier import Frontier
+from bestfirst.search.graph.nodes import Graph
+from bestfirst.search.graph.proof import Proof
 from bestfirst.search.polish import Polisher, closes
-from bestfirst.search.proof import Proof
-from bestfirst.search.search import Search
-from support import Scripted, context, rooted
+from support import Scripted, context, rooted, search
 
 START = State(Source(""), 0)
 
@@ -21,6 +20,11 @@ START = State(Source(""), 0)
 def link(graph, goal, tactic, *children):
     step = Step(Outcome.OPEN if children else Outcome.CLOSED, tactic, children)
     return graph.record(graph.node(goal, START), Candidate(tactic, -1, "test"), step)
+
+
+def pop(frontier):
+    task = frontier.pop()
+    return task and task.visit
 
 
 def steps(proof):
@@ -49,25 +53,25 @@ def test_the_graph_finds_the_shortest_proof_in_any_order_and_through_cycles(seed
 def test_alpha_decides_between_a_shallow_and_a_deep_goal(alpha, expected):
     graph = Graph()
     frontier = Frontier(graph, graph.node("root", START), alpha)
-    root = frontier.pop()
+    root = pop(frontier)
     frontier.follow(root, link(graph, "root", "a", "middle"), -1)
     frontier.follow(root, link(graph, "root", "b", "shallow"), -1.5)
-    frontier.follow(frontier.pop(), link(graph, "middle", "c", "deep"), -1)
-    assert frontier.pop().node.goal == expected
+    frontier.follow(pop(frontier), link(graph, "middle", "c", "deep"), -1)
+    assert pop(frontier).node.goal == expected
 
 
 def test_goals_are_taken_in_turn_and_work_below_a_proved_goal_is_dropped():
     graph = Graph()
     frontier = Frontier(graph, graph.node("root", START), 0)
-    frontier.follow(frontier.pop(), link(graph, "root", "split", "first", "second"), -1)
-    first = frontier.pop()
-    assert (first.node.goal, frontier.pop()) == ("first", None)
+    frontier.follow(pop(frontier), link(graph, "root", "split", "first", "second"), -1)
+    first = pop(frontier)
+    assert (first.node.goal, pop(frontier)) == ("first", None)
     frontier.follow(first, link(graph, "first", "detour", "aside"), 0)
     link(graph, "first", "done")
-    second = frontier.pop()
-    assert (second.node.goal, frontier.pop()) == ("second", None)
+    second = pop(frontier)
+    assert (second.node.goal, pop(frontier)) == ("second", None)
     frontier.follow(second, link(graph, "second", "back", "aside"), 0)
-    assert frontier.pop().node.goal == "aside"
+    assert pop(frontier).node.goal == "aside"
 
 
 def test_proof_text():
@@ -83,7 +87,7 @@ def test_proof_text():
 async def test_equal_goals_are_expanded_once(verifier):
     graph, root = await rooted(verifier, "example (p) (h : p) : (p ∧ p) ∧ (p ∧ p) := sorry")
     policy = Scripted("exact h", "constructor")
-    assert await Search(context(verifier, policy), graph, root).run(60)
+    assert await search(context(verifier, policy, graph), root, 60)
     assert len(policy.queries) == 3
     assert await closes(verifier, root.state, root.proof.text)
 
@@ -91,28 +95,30 @@ async def test_equal_goals_are_expanded_once(verifier):
 async def test_goals_that_share_a_witness_are_proved_together(verifier):
     graph, root = await rooted(verifier, "example : (∃ n, n = 3) ∧ True := sorry")
     policy = Scripted("rfl", "apply And.intro", "apply Exists.intro", "exact True.intro")
-    assert await Search(context(verifier, policy), graph, root).run(60)
+    assert await search(context(verifier, policy, graph), root, 60)
     assert await closes(verifier, root.state, root.proof.text)
 
 
 async def test_k_and_n_bound_the_search(verifier):
     graph, root = await rooted(verifier, "example : False := sorry")
-    shared = context(verifier, Scripted("have := True.intro"), passes=3, expansions=4, agents=2)
-    assert not await Search(shared, graph, root).run(60)
+    shared = context(
+        verifier, Scripted("have := True.intro"), graph, passes=3, expansions=4, agents=2
+    )
+    assert not await search(shared, root, 60)
     assert (shared.usage.passes, shared.usage.expansions, shared.usage.tactics) == (3, 12, 4)
 
 
 async def test_a_proof_found_by_the_last_expansion_counts(verifier):
     graph, root = await rooted(verifier, "example (p : Prop) : p → p := sorry")
     policy = Scripted("intro h", "fail", "exact h")
-    assert await Search(context(verifier, policy, expansions=2), graph, root).run(60)
+    assert await search(context(verifier, policy, graph, expansions=2), root, 60)
 
 
 async def test_passes_are_seeded(verifier):
     async def seeds(seed):
         graph, root = await rooted(verifier, "example : False := sorry")
         policy = Scripted("fail")
-        await Search(context(verifier, policy, passes=3, seed=seed), graph, root).run(60)
+        await search(context(verifier, policy, graph, passes=3, seed=seed), root, 60)
         return [query.seed for query in policy.queries]
 
     first = await seeds(1)

@@ -151,8 +151,9 @@ async def test_the_checker_allows_only_the_binders_of_the_section(verifier):
     source = Source(text.format("n > 0", "sorry"))
     check, exports = await verifier._final_check(source), []
     for each in (source.text, text.format("n > 0", "omega"), text.format("n < 0", "omega")):
-        async with verifier._pool.fresh(await verifier._imports(source)) as compiler:
-            exports.append((await check._compile(compiler, each, [1]))[1])
+        imports = await verifier._loader.imports(source)
+        async with verifier._compilers.fresh(imports, Source(each)) as (compiler, _):
+            exports.append(await compiler.export([1]))
     honest, forged = [(await check._judge(exports[0], each))[1] for each in exports[1:]]
     assert (honest.error, honest.took) == (None, ["h"])
     assert "no longer what was submitted" in forged.error

@@ -7,10 +7,9 @@ import pytest
 
 from bestfirst.core.contracts.verifier import Outcome, RunOptions
 from bestfirst.core.settings import Settings
-from bestfirst.search.search import Search
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
-from support import Scripted, context, first_state, node_at, rooted
+from support import Scripted, context, first_state, node_at, rooted, search
 
 SOURCE = """\
 axiom cheat : False
@@ -130,7 +129,7 @@ async def test_a_search_survives(strict, tactic):
     policy = Scripted(
         guarded, "refine ⟨?_, ?_⟩", "exact Nat.add_comm a b", "exact Nat.le_refl a", step=0.1
     )
-    assert await Search(context(strict, policy), graph, root).run(120)
+    assert await search(context(strict, policy, graph), root, 120)
     assert not node_at(graph, "a b : Nat\n⊢ a ≤ a").edges[guarded].worked
 
 
@@ -166,9 +165,9 @@ async def test_a_search_survives_kill_9_of_its_worker(environment):
         graph, root = await rooted(verifier, SOURCE)
         slow = "guard_target = (a ≤ a); sleep 1500; omega"
         policy = Scripted("refine ⟨?_, ?_⟩", slow, "exact Nat.add_comm a b")
-        search = asyncio.create_task(Search(context(verifier, policy), graph, root).run(120))
+        searching = asyncio.create_task(search(context(verifier, policy, graph), root, 120))
         while not ((node := node_at(graph, "a b : Nat\n⊢ a ≤ a")) and slow in node.running):
-            assert not search.done()
+            assert not searching.done()
             await asyncio.sleep(0.01)
         await asyncio.sleep(0.3)
         victims = [
@@ -179,7 +178,7 @@ async def test_a_search_survives_kill_9_of_its_worker(environment):
         assert victims
         for victim in victims:
             victim.kill()
-        assert await search
+        assert await searching
         assert slow in root.proof.text
     finally:
         await verifier.close()

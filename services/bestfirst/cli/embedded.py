@@ -19,9 +19,9 @@ from bestfirst.core.store.checkpoints import Registry
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.planner.factory import open_planners
-from bestfirst.search.job import Services
+from bestfirst.search.context import Context
+from bestfirst.search.jobs.runner import run_queue
 from bestfirst.search.quick import quick_proof
-from bestfirst.search.runner import run_queue
 from bestfirst.tactic.editors.routes import editor_routes
 from bestfirst.tactic.editors.suggest import Suggester
 from bestfirst.tactic.factory import open_policy
@@ -48,8 +48,8 @@ async def open_prover(settings: Settings, environments: Environments) -> AsyncIt
         stack.push_async_callback(verifier.close)
         policy = await enter(open_policy(settings, Registry(database)))
         planners, cache = await enter(open_planners(settings)), await enter(open_cache(settings))
-        services = Services(settings, store.claims, verifier, policy, planners, cache)
-        yield Prover(store, verifier, policy, await enter(background(run_queue(services))))
+        jobs = run_queue(settings, store.claims, Context(verifier, policy, planners, cache))
+        yield Prover(store, verifier, policy, await enter(background(jobs)))
 
 
 @asynccontextmanager

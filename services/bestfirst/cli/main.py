@@ -113,12 +113,11 @@ def secrets() -> None:
 
 @app.command()
 def setup(config: Config = None) -> None:
-    """Install Lean if it is missing, and build the worker. Other commands do this when needed."""
-    from bestfirst.verifier.environments import prepare_environments
+    """Install Lean, build the worker and index lemmas. Other commands do so when needed."""
+    from bestfirst.cli.setup import setup
 
     with reported():
-        toolchain = prepare_environments(load_settings(config=config), console).default.toolchain
-        console.print(f"Lean {toolchain.version} in {toolchain.prefix} is ready.")
+        setup(load_settings(config=config), console)
 
 
 @app.command()

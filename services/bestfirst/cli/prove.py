@@ -8,10 +8,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.cli.connect import connect
-from bestfirst.client import Client
+from bestfirst.cli.runners import Runner, open_runner
 from bestfirst.core.contracts.errors import BadRequestError
-from bestfirst.core.contracts.jobs import NO_HOLES, HoleStatus, Job, JobStatus, ProveRequest
+from bestfirst.core.contracts.jobs import NO_HOLES, HoleStatus, JobStatus, ProveRequest, Report
 from bestfirst.core.runtime.files import read_text
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environment import Environment
@@ -20,7 +19,6 @@ from bestfirst.verifier.project import project_of
 
 EXIT_CODES = {JobStatus.PROVED: 0, JobStatus.NOT_PROVED: 1, JobStatus.INVALID: 2}
 OUR_FAULT = 3
-_REFRESH_SECONDS = 0.5
 
 
 def prove(
@@ -46,10 +44,11 @@ def prove(
         names = {path: str(path) for path in texts}
         service = Environments(next(iter(own.values())), {str(p): e for p, e in own.items()})
 
-    def one(client: Client, path: Path) -> int:
+    def one(run: Runner, path: Path) -> int:
         fields = {"source": texts[path], "environment": names[path]}
         request = ProveRequest.model_validate(template.model_dump(exclude_unset=True) | fields)
-        job = _follow(client, request, console)
+        with console.status("Loading") as line:
+            status, job = run(request, lambda *now: line.update(_progress(*now)))
         if job.detail == NO_HOLES and path not in paths:  # its `sorry` is in a comment
             return 0
         _explain(path, job, console)
@@ -58,10 +57,10 @@ def prove(
             sys.stdout.buffer.write((title + job.result).encode())
         elif job.result is not None and job.result != texts[path]:
             _replace(path, texts[path], job.result)
-        return EXIT_CODES.get(job.status, OUR_FAULT)
+        return EXIT_CODES.get(status, OUR_FAULT)
 
-    with connect(settings, service) as client:
-        return max([one(client, path) for path in texts])
+    with open_runner(settings, service) as run:
+        return max([one(run, path) for path in texts])
 
 
 def lean_files(folder: Path) -> list[Path]:
@@ -94,29 +93,16 @@ def _environment(file: Path, settings: Settings, console: Console) -> Environmen
     return prepare_environment(settings, console, settings.project, settings.header)
 
 
-def _follow(client: Client, request: ProveRequest, console: Console) -> Job:
-    job = client.submit(request)
-    try:
-        with console.status("Loading") as line:
-            while not job.status.finished:
-                job = client.job(job.id, _REFRESH_SECONDS)
-                line.update(_progress(job))
-    except KeyboardInterrupt:
-        client.cancel(job.id)
-        raise
-    return job
-
-
-def _progress(job: Job) -> str:
+def _progress(status: JobStatus, job: Report) -> str:
     holes = [hole.status for hole in job.holes if hole.status is not HoleStatus.SKIPPED]
     if not holes:
-        return "Waiting in the queue" if job.status is JobStatus.QUEUED else "Loading"
+        return "Waiting in the queue" if status is JobStatus.QUEUED else "Loading"
     stage = "Searching" if HoleStatus.SEARCHING in holes else "Checking"
     found = holes.count(HoleStatus.FOUND)
     return f"{stage}: {found} of {len(holes)} found, {job.usage.tactics} tactics tried"
 
 
-def _explain(path: Path, job: Job, console: Console) -> None:
+def _explain(path: Path, job: Report, console: Console) -> None:
     errors = [found for found in job.diagnostics if found.severity == "error"]
     for error in errors:
         console.print(f"{path}:{error.line}:{error.column}: error: {error.message}", style="red")

@@ -27,7 +27,7 @@ from bestfirst.core.runtime.http import base_app
 from bestfirst.core.runtime.logs import configure_logs
 from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings, load_settings
-from bestfirst.search.worker import SearchTasks
+from bestfirst.search.jobs.celery_tasks import SearchTasks
 from bestfirst.trainer.worker import train_submitted
 from bestfirst.verifier.toolchain import ensure_toolchain
 

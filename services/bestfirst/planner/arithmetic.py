@@ -74,7 +74,7 @@ def _exponent(power: Power, outline: Outline) -> Iterator[str]:
         for product in outline.products
         if product.value and text in product.factors
     ]
-    if bound > 2 and any(text in local.type.text for local in outline.locals):
+    if bound > 2 and power.in_facts:
         yield _step(
             f"bound : {power.exponent} < {bound}",
             *known[:1],

@@ -9,7 +9,7 @@ _KIND_COST = {"identity": -10, "generalization": 0, "equation": 1, "implication"
 
 
 class BuiltinPlanner:
-    profile = PlannerProfile(name="builtin", rounds=200, step_share=0.04, conjectures=True)
+    profile = PlannerProfile(name="builtin", rounds=200, conjectures=True)
 
     async def plan(self, query: PlanQuery) -> Plan:
         failed = [step.statement for step in query.failed if step.statement]

@@ -56,7 +56,6 @@ class ModelPlanner:
         self.profile = PlannerProfile(
             name=str(settings.planner_model),
             rounds=settings.planner_rounds,
-            step_share=0.2,
             conjectures=False,
         )
 

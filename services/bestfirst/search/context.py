@@ -1,31 +1,83 @@
-"""What the searches of one job share."""
+"""All that a strategy works with, in one object.
 
-from dataclasses import dataclass, field
+A service makes one. A job narrows it with `dataclasses.replace`, and a hole with `for_hole`.
+"""
 
-from bestfirst.core.contracts.jobs import Usage
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
+
+from bestfirst.core.contracts.cache import SubgoalCache
+from bestfirst.core.contracts.jobs import PlanStep, Usage
+from bestfirst.core.contracts.planner import Planner
 from bestfirst.core.contracts.policy import Policy
 from bestfirst.core.contracts.verifier import Verifier
+from bestfirst.search.graph.nodes import Graph
+
+T = TypeVar("T")
+
+# Asks another search worker to answer the call with this id, as the helper with this number.
+Summon = Callable[[str, int], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class Parameters:
+    """A request's search settings, with its defaults filled in."""
+
     width: int
     temperature: float
     alpha: float
-    agents: int
-    seed: int
-    passes: int | None
-    expansions: int
+    agents: int = 1
+    seed: int = 0
+    passes: int | None = None
+    expansions: int = 600
+    workers: int = 1
+    step_seconds: float | None = None
+    planner: Literal["auto", "always", "off"] = "off"
+    plan: tuple[str, ...] = ()
+    planner_tokens: int = 0
+
+    @classmethod
+    def for_policy(cls, policy: Policy, **given: Any) -> "Parameters":
+        defaults = policy.profile.model_dump(include={"width", "temperature", "alpha"})
+        return cls(**defaults | given)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Context:
+    # The service's.
     verifier: Verifier
     policy: Policy
-    parameters: Parameters
-    usage: Usage
+    planners: Sequence[Planner] = ()
+    cache: SubgoalCache | None = None
+    summon: Summon | None = None
+    outage_seconds: Callable[[], float] = float  # for which a service has been out of reach
+    # The job's.
+    parameters: Parameters = field(default=Parameters(width=1, temperature=0, alpha=0))
+    lean: str = ""  # its version
+    cache_scope: str = ""  # goals are shared among the jobs that have the same
+    usage: Usage = field(default_factory=Usage)
     warnings: list[str] = field(default_factory=list)
+    # The hole's.
+    graph: Graph = field(default_factory=Graph)
+    line: int = 0
+    steps: list[PlanStep] = field(default_factory=list)  # of its plans, as the job shows them
+    _shared: dict[object, Any] = field(default_factory=dict)
+
+    def for_hole(self, graph: Graph, line: int = 0) -> "Context":
+        return replace(self, graph=graph, line=line, steps=[], _shared={})
+
+    def use(self, kind: Callable[["Context"], T]) -> T:
+        """The hole's one instance of a strategy, or of anything else made from a context."""
+        if kind not in self._shared:
+            self._shared[kind] = kind(self)
+        found: T = self._shared[kind]
+        return found
 
     def warn(self, warning: str | None) -> None:
         if warning and warning not in self.warnings:
             self.warnings.append(warning)
+
+    def allowance(self, kind: str, share: float, seconds: float) -> float:
+        """The seconds in Lean that this kind of work has left of its share of a budget."""
+        return share * seconds * self.parameters.agents - self.usage.lean_seconds.get(kind, 0)

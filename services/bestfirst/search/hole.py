@@ -1,137 +1,127 @@
 """The work on one hole, from its goals to a candidate proof or a counterexample."""
 
-import asyncio
-from dataclasses import dataclass
-
-from bestfirst.core.contracts.jobs import Hole, HoleStatus, ProveRequest
+from bestfirst.core.contracts.jobs import Hole, HoleStatus
 from bestfirst.core.contracts.verifier import OpenHole, Source, State, how_to_allow
 from bestfirst.core.runtime.tasks import race
-from bestfirst.search.advice import Adviser, Planning
-from bestfirst.search.chain import Chain
 from bestfirst.search.context import Context
-from bestfirst.search.graph import Graph
-from bestfirst.search.plan import PLAIN_SHARE, PlanLoop
+from bestfirst.search.graph.nodes import Graph, Node
+from bestfirst.search.graph.proof import for_each_goal
 from bestfirst.search.polish import Polisher, closes
-from bestfirst.search.proof import for_each_goal
-from bestfirst.search.refute import QUICK_CASES, THOROUGH_CASES, Refuter
-from bestfirst.search.subgoals import Sharing
+from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.strategies.best_first import BestFirst
+from bestfirst.search.strategies.cached import CachedSearch
+from bestfirst.search.strategies.plan import Plans
+from bestfirst.search.strategies.refute import Refute
+from bestfirst.search.strategies.strategy import Portfolio
 
 _OPEN_GOALS_SHOWN = 3
-_TEST_AFTER_SECONDS = 0.2  # most holes are closed sooner than they could be tested
-# A search that has hardly begun has not stalled: it may have waited for Lean or for the model.
-_STALL_TACTICS = 60
-_PLAIN_TURNS = 4
 _GUESSED = "Lean guessed the measure, and another may do: name it with `termination_by`."
 
 
-@dataclass(frozen=True)
-class Brief:
-    """What the holes of one job share."""
-
-    request: ProveRequest
-    source: Source
-    context: Context
-    sharing: Sharing
-    planning: Planning
-
-
 class HoleWork:
-    def __init__(self, brief: Brief, index: int, opened: OpenHole) -> None:
-        self._brief = brief
+    def __init__(self, context: Context, source: Source, index: int, opened: OpenHole) -> None:
+        self._context = context.for_hole(Graph(), opened.line)
         self._index = index
-        self.graph = Graph()
-        self._opened = opened
         self._refusal: str | None = None
+        self.opened = opened
+        self.graph = self._context.graph
         self.roots = [
-            self.graph.node(goal, State(brief.source, at), opened.keys.get(at))
+            self.graph.node(goal, State(source, at), opened.keys.get(at))
             for at, goal in opened.goals.items()
         ]
         reason = opened.unsearchable if opened.selected else "Not selected by `only`."
-        self.selected, self.unused = opened.selected, opened.unused
         self.report = Hole(
             **opened.model_dump(include={"name", "line", "column", "end_line", "end_column"}),
             goal="\n\n".join(opened.goals.values()),
             status=HoleStatus.SKIPPED if reason else HoleStatus.SEARCHING,
             reason=reason,
         )
+        self.report.plan = self._context.steps
 
-    async def solve(self, seconds: float, stored: str | None) -> None:
+    @property
+    def is_open(self) -> bool:
+        return self.report.status is HoleStatus.SEARCHING
+
+    async def try_stored(self, proof: str) -> None:
+        """An earlier job's proof of this hole."""
+        if all([await closes(self._context.verifier, root.state, proof) for root in self.roots]):
+            self._context.usage.cache_hits += 1
+            self.report.status, self.report.proof = HoleStatus.FOUND, proof
+
+    async def try_cheap(self, budget: TimeBudget, floor: float) -> None:
+        """With one agent, and only the steps whose priority reaches `floor`."""
+        for root in self.roots:
+            await self._context.use(BestFirst).search_of(root).run(budget, 1, floor)
+
+    async def solve(self, budget: TimeBudget) -> None:
         """Leaves the hole `found`, `not_proved` or `refuted`."""
-        brief, report = self._brief, self.report
-        verifier = brief.context.verifier
-        if stored and all([await closes(verifier, root.state, stored) for root in self.roots]):
-            brief.context.usage.cache_hits += 1
-            report.status, report.proof = HoleStatus.FOUND, stored
-            return
-        clock = asyncio.get_running_loop().time
-        deadline = clock() + seconds
-        chains = [
-            Chain(brief.context, brief.sharing, self.graph, r, report.plan) for r in self.roots
-        ]
-        for chain in chains:
-            refuter = Refuter(verifier, chain.root.node.state)
-            left = deadline - clock()
-            await race(self._prove(chain, left), self._refute(refuter, left))
-            if not chain.root.node.proved:
-                if chain.root.search.exhausted:  # perhaps before its tests were due
-                    await refuter.test(QUICK_CASES)
-                if not await refuter.report(report, self._index):
-                    self._give_up(chain)
-                if self._opened.guessed_measure:
-                    report.counterexample = None
-                    report.reason = f"{_GUESSED} {report.reason}"
+        context = self._context
+        for root in self.roots:
+            try:
+                if not root.proved:
+                    strategies = context.use(Portfolio), context.use(Refute)
+                    await race(*(strategy.solve(root, budget) for strategy in strategies))
+            finally:
+                context.use(Plans).close()
+            if not root.proved:
+                await self._give_up(root, budget)
                 return
-        proofs = []
-        for chain in chains:
-            root = chain.root.node
-            proofs.append(await Polisher(verifier, root.state, root.proof).polish())
-            chain.mark_used(proofs[-1])
-            if chain.proven:  # the root was proved from above, and not by its own search
-                await chain.root.share(proofs[-1])
-        report.proof = for_each_goal([proof.text for proof in proofs])
-        report.status = HoleStatus.FOUND
+        self.report.proof = for_each_goal([await self._polish(root) for root in self.roots])
+        self.report.status = HoleStatus.FOUND
 
     def reopen(self) -> None:
         """After the final check has refused its proof. `solve` then looks for another."""
-        self._refusal = self.report.reason
-        self.report.status, self.report.reason, self.report.plan = HoleStatus.SEARCHING, None, []
+        self._refusal, self._context = (
+            self.report.reason,
+            self._context.for_hole(self.graph, self.opened.line),
+        )
+        self.report.status, self.report.reason = HoleStatus.SEARCHING, None
+        self.report.plan = self._context.steps
         for root in self.roots:
             self.graph.retract(root)
 
-    async def _prove(self, chain: Chain, seconds: float) -> None:
-        brief, request = self._brief, self._brief.request
-        if not (request.plan or brief.planning.planners):
-            await chain.root.attack(seconds)
-            return
-        lines = brief.source.text.split("\n")[: self.report.line]
-        adviser = Adviser(brief.context, brief.planning, chain, "\n".join(lines))
-        loop = PlanLoop(chain, adviser, seconds, request.budget.step_seconds)
-        if request.planner == "auto" and not request.plan:
-            for _ in range(_PLAIN_TURNS):
-                await chain.root.attack(seconds * PLAIN_SHARE)
-                if sum(len(node.edges) for node in self.graph.nodes.values()) >= _STALL_TACTICS:
-                    break
-            adviser.note(None, chain.root.search.stuck())
-        await loop.run(request.plan)
+    async def _polish(self, root: Node) -> str:
+        context = self._context
+        proof = await Polisher(context.verifier, root.state, root.proof).polish()
+        plan = context.use(Plans).of(root)
+        plan.mark_used(proof)
+        if plan.proven:  # the root was proved from above, and not by its own search
+            await context.use(CachedSearch).share(root, proof)
+        return proof.text
 
-    async def _refute(self, refuter: Refuter, seconds: float) -> bool:
-        await asyncio.sleep(_TEST_AFTER_SECONDS)
-        if await refuter.test(QUICK_CASES):
-            return True
-        await asyncio.sleep(seconds * PLAIN_SHARE)
-        return await refuter.test(THOROUGH_CASES)
-
-    def _give_up(self, chain: Chain) -> None:
-        search, report = chain.root.search, self.report
+    async def _give_up(self, root: Node, budget: TimeBudget) -> None:
+        context, report = self._context, self.report
+        search, refute = context.use(BestFirst).search_of(root), context.use(Refute)
+        if search.exhausted:  # perhaps before its test was due
+            await refute.test(root, budget)
         report.status = HoleStatus.NOT_PROVED
-        report.partial_proof = chain.partial_proof if len(self.roots) == 1 else None
-        report.open_goals = [node.goal for node in search.stuck()[:_OPEN_GOALS_SHOWN]]
-        report.reason = (
-            "The search ran out of passes, or of tactics to try."
-            if search.exhausted
-            else "The search ran out of time (budget.seconds, budget.hole_seconds)."
-        )
+        if root.counterexample is None:
+            plan = context.use(Plans).of(root)
+            report.partial_proof = plan.partial_proof if len(self.roots) == 1 else None
+            report.open_goals = [node.goal for node in search.stuck()[:_OPEN_GOALS_SHOWN]]
+            report.reason = self._why_not(exhausted=search.exhausted)
+        else:
+            await self._report_false(root, refute.cases[root])
+        if self.opened.guessed_measure and report.status is HoleStatus.NOT_PROVED:
+            report.counterexample, report.reason = None, f"{_GUESSED} {report.reason}"
+
+    def _why_not(self, *, exhausted: bool) -> str:
         if self._refusal:
-            report.reason = f"{self._refusal} No other proof was found."
+            reason = f"{self._refusal} No other proof was found."
+        elif exhausted:
+            reason = "The search ran out of passes, or of tactics to try."
+        else:
+            reason = "The search ran out of time (budget.seconds, budget.hole_seconds)."
         for axiom in sorted(self.graph.refused_axioms):
-            report.reason += f" Some steps rest on a further axiom. {how_to_allow(axiom)}"
+            reason += f" Some steps rest on a further axiom. {how_to_allow(axiom)}"
+        return reason
+
+    async def _report_false(self, root: Node, cases: int) -> None:
+        """Only a false declaration is `refuted`. A false goal inside one can be a wrong turn."""
+        report = self.report
+        report.counterexample = root.counterexample
+        report.reason = f"This goal is false: {root.counterexample}"
+        if whole := await self._context.verifier.refute(root.state.source, self._index, cases):
+            report.status, report.reason = HoleStatus.REFUTED, f"Counterexample: {whole.values}"
+            report.counterexample, report.refutation = whole.values, whole.refutation
+            report.axioms = whole.axioms

@@ -7,12 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bestfirst.core.contracts.verifier import Outcome, RunOptions, State, Verifier
-from bestfirst.search.proof import Proof
+from bestfirst.search import schedule
+from bestfirst.search.graph.proof import Proof
 
 PRUNE_SECONDS = 15
 POLISH_SECONDS = 4
 _MANY_BULLETS = 4
-_OPTIONS = RunOptions(effort=0.2)
+_OPTIONS = RunOptions(effort=schedule.POLISHING)
 _LEMMA_LIST = re.compile(r"(.*\b(?:simp|simp_all|simpa|grind)(?: only)?) \[([^\[\]]*)\](.*)", re.S)
 
 
@@ -53,8 +54,9 @@ class Polisher:
             self._proof = _with(self._proof, place, rest)
 
     async def _drop_steps(self, state: State, place: tuple[int, ...]) -> None:
-        proof = _at(self._proof, place)
-        if proof.parts and proof.parts[-1].goals == proof.goals and not proof.is_lemma:
+        if not (proof := _at(self._proof, place)).parts:
+            return None
+        if proof.parts[-1].goals == proof.goals and not proof.is_lemma:
             rest = proof.parts[-1]
             if await closes(self._verifier, state, rest.text, _OPTIONS.effort):
                 self._proof = _with(self._proof, place, rest)
@@ -67,6 +69,8 @@ class Polisher:
 
     async def _drop_lemmas(self, state: State, place: tuple[int, ...]) -> None:
         proof = _at(self._proof, place)
+        if not any(_LEMMA_LIST.fullmatch(step.tactic) for step in proof.steps()):
+            return
         (before,) = await self._verifier.run(state, [proof.tactic], RunOptions())
         if len(before.goals) != len(proof.parts):
             return
@@ -76,7 +80,11 @@ class Polisher:
                 kept = [other for other in lemmas if other != lemma]
                 tactic = f"{head} [{', '.join(kept)}]{tail}" if kept else head + tail
                 (after,) = await self._verifier.run(state, [tactic], _OPTIONS)
-                if (after.outcome, after.goals) == (before.outcome, before.goals):
+                if (after.outcome, after.goals, after.keys) == (
+                    before.outcome,
+                    before.goals,
+                    before.keys,
+                ):
                     lemmas, proof = kept, replace(proof, tactic=tactic)
                     self._proof = _with(self._proof, place, proof)
         for index in range(len(proof.parts)):
@@ -86,7 +94,7 @@ class Polisher:
         """A long list of bullets becomes one `<;>`, if its commonest tactic closes every goal."""
         proof = _at(self._proof, place)
         states = [state.after(proof.tactic, index) for index in range(len(proof.parts))]
-        if not states:
+        if not any(len(step.parts) >= _MANY_BULLETS for step in proof.steps()):
             return
         (step,) = await self._verifier.run(state, [proof.tactic], RunOptions())
         if len(step.goals) != len(states):

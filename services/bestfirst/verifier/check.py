@@ -5,22 +5,20 @@ the finished text, which it compiles and exports too. The checker, which runs no
 code, replays the finished declarations through the kernel and compares the statements.
 """
 
+import functools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any
 
 from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.verifier import Checked, Source, Verdict, Verification
 from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.document import BOM, Command, Document
+from bestfirst.verifier.compiler import Compilers, Exports
+from bestfirst.verifier.document import Command, Document
 from bestfirst.verifier.judgement import Judgement
 from bestfirst.verifier.layout import fill
 from bestfirst.verifier.pool import Imports, Pool
-from bestfirst.verifier.process import InputError, LeanProcess, OverdueError, retrying
-
-Exports = list[dict[str, Any]]  # one for each environment; see `Bestfirst/Targets.lean`
+from bestfirst.verifier.process import InputError, OverdueError, retrying
 
 
 @dataclass(frozen=True)
@@ -65,8 +63,18 @@ class _Candidates:
 
 
 class FinalCheck:
-    def __init__(self, pool: Pool, settings: Settings, imports: Imports, source: Source) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        compilers: Compilers,
+        settings: Settings,
+        imports: Imports,
+        source: Source,
+        *,
+        partial: bool = False,
+    ) -> None:
         self._pool = pool
+        self._fresh = functools.partial(compilers.fresh, imports, source, partial=partial)
         self._seconds = settings.check_seconds
         self._imports = imports
         self._text = source.text
@@ -89,15 +97,15 @@ class FinalCheck:
 
     async def verify_file(self) -> Verification:
         async def compile_file() -> tuple[Document, Exports]:
-            async with self._pool.fresh(self._imports) as compiler:
-                return await self._compile(compiler, self._text, None)
+            async with self._fresh() as (compiler, document):
+                return document, await compiler.export(None)
 
         document = None
         try:
             document, exports = await retrying(compile_file)
             if reason := _unfinished(document):
                 return self._verification([Verdict(rejected=reason)], document)
-            judgements = await retrying(partial(self._judge, None, exports))
+            judgements = await retrying(lambda: self._judge(None, exports))
         except InputError as error:
             return self._verification([Verdict(rejected=self._gave_up(error))], document)
         verdicts = [
@@ -131,18 +139,18 @@ class FinalCheck:
         targets = sorted(set(owners.values()))
 
         async def compile_both() -> tuple[Document, Exports, Document, Exports]:
-            async with self._pool.fresh(self._imports) as compiler:
-                before = await self._compile(compiler, self._text, targets, final=False)
-                if _shape(before[0]) != _shape(document):
-                    raise UnavailableError("The file does not elaborate the same way twice.")
-                return *before, *await self._compile(compiler, filled.text, targets)
+            async with self._fresh() as (compiler, original):
+                require_same_holes(original, document)
+                submitted = await compiler.export(targets)
+                finished = await compiler.compile(filled.text)
+                return original, submitted, finished, await compiler.export(targets)
 
         try:
             original, submitted, finished, exports = await retrying(compile_both)
             filled_in = {index: owners[index] for index in proofs}
             if blamed := _blame(original, finished, filled_in, filled.lines):
                 return Attempt(filled.text, finished, blamed)
-            judgements = await retrying(partial(self._judge, submitted, exports))
+            judgements = await retrying(lambda: self._judge(submitted, exports))
         except InputError as error:
             verdict = Verdict(rejected=self._gave_up(error))
             return Attempt(filled.text, None, dict.fromkeys(owners, verdict))
@@ -161,14 +169,6 @@ class FinalCheck:
         if verdict.rests_on:
             verdict.concealed = document.concealed_under(command, verdict.rests_on)
         return verdict
-
-    async def _compile(
-        self, compiler: LeanProcess, text: str, targets: list[int] | None, *, final: bool = True
-    ) -> tuple[Document, Exports]:
-        request = {"op": "open", "file": "", "text": text.removeprefix(BOM), "async": final}
-        document = Document.model_validate(await compiler.call(request, self._seconds))
-        request = {"op": "export", "file": "", "commands": targets}
-        return document, await compiler.call(request, self._seconds)
 
     async def _judge(self, submitted: Exports | None, finished: Exports) -> dict[int, Judgement]:
         """By the index of the command."""
@@ -211,10 +211,15 @@ def _error_left(attempt: Attempt) -> Diagnostic | None:
     return next((error for command in commands for error in command.failures), None)
 
 
-def _shape(document: Document) -> object:
+def require_same_holes(fresh: Document, shared: Document) -> None:
     """A shared worker may have run other people's code. Its account must match the fresh one."""
-    places = [(at, hole.model_dump(exclude={"goals", "keys"})) for at, hole in document.holes]
-    return places, [bool(command.failures) for command in document.commands], document.completion
+
+    def places(document: Document) -> object:
+        holes = [(at, hole.model_dump(exclude={"goals", "keys"})) for at, hole in document.holes]
+        return holes, [bool(command.failures) for command in document.commands], document.completion
+
+    if places(fresh) != places(shared):
+        raise UnavailableError("The file does not elaborate the same way twice.")
 
 
 def _blame(

@@ -95,6 +95,8 @@ class Concealed(BaseModel):
 
 
 class Command(BaseModel):
+    key: str  # a hash of the file up to its end
+    skipped: bool  # its proof was left out, so its messages are not known
     first_line: int
     last_line: int
     last_column: int
@@ -150,6 +152,16 @@ class Document(BaseModel):
             for command in self.commands
             for found in command.diagnostics
         ]
+
+    def with_messages_of(self, compiled: "Document") -> "Document":
+        """The whole file's account, with this one's holes, whose goals the workers know."""
+        if len(compiled.commands) != len(self.commands):
+            return compiled
+        commands = [
+            whole.model_copy(update={"holes": own.holes}) if own.holes else whole
+            for own, whole in zip(self.commands, compiled.commands, strict=True)
+        ]
+        return Document(commands=commands, completion=self.completion)
 
     def concealed_under(self, command: Command, names: Collection[str]) -> str | None:
         """Advice on an `admit` or its like, in this command or else in these declarations."""

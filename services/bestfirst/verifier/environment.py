@@ -28,6 +28,7 @@ class Environment:
     module: str = "_stdin"
     traced: Path | None = None  # LeanDojo's copy of the repository
     build: str = ""  # changes when a library is built again
+    indexes: tuple[Path, ...] = ()  # folders of lemma indexes; new ones go into the last
 
     @cached_property
     def fingerprint(self) -> str:
@@ -52,7 +53,7 @@ class Environment:
                 digest.update(f"{path} {Path(path).stat().st_mtime_ns}\n".encode())
         return replace(self, build=digest.hexdigest())
 
-    def command(self, program: Program, *arguments: str) -> list[str]:
+    def command(self, program: Program, *arguments: str, writable: Path | None = None) -> list[str]:
         """Runs the program in the sandbox."""
         readable = [self.toolchain.prefix, *self.lean_path, *self.dynlibs, *self.plugins]
         if program == "dojo":
@@ -62,5 +63,5 @@ class Environment:
         else:
             assert self.programs
             words = [str(self.programs / program)]
-            readable.append(self.programs)
-        return self.sandbox.wrap([*words, *arguments], readable, self.variables)
+            readable += [self.programs, *self.indexes]
+        return self.sandbox.wrap([*words, *arguments], readable, self.variables, writable)

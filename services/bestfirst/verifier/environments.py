@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
@@ -13,7 +14,12 @@ from bestfirst.verifier.dojo.repositories import traced_environment
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.project import in_project, is_project
 from bestfirst.verifier.sandbox import Sandbox
-from bestfirst.verifier.toolchain import ensure_programs, ensure_toolchain, project_toolchain
+from bestfirst.verifier.toolchain import (
+    ensure_programs,
+    ensure_toolchain,
+    index_folders,
+    project_toolchain,
+)
 
 # None is the service's own, and a pair is a repository at a commit.
 Key = str | tuple[str, str] | None
@@ -82,4 +88,5 @@ def prepare_environment(
     )
     programs = ensure_programs(toolchain, settings, console)
     bare = Environment(toolchain, programs, Sandbox.probe(toolchain.prefix), header)
+    bare = replace(bare, indexes=index_folders(programs))
     return in_project(bare, project.resolve(), file) if project else bare

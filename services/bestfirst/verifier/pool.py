@@ -1,10 +1,11 @@
 """Warm Lean processes, kept by what they have imported, with one running on each core."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Hashable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
@@ -21,7 +22,12 @@ from bestfirst.verifier.process import (
     RefusedError,
 )
 
+T = TypeVar("T")
+
 _SPARE_HEADERS = 2
+_KNOWN_FILES = 256
+# For this long, requests queue for the one worker that has a file. Most easy goals take less.
+_SPREAD_AFTER_SECONDS = 0.15
 
 
 class ImportFailedError(Exception):
@@ -48,6 +54,14 @@ class Worker:
         self.holds[hash(key)] = None
 
 
+@dataclass(frozen=True)
+class File:
+    """A file that a request needs, and how to open it in a worker."""
+
+    key: str
+    load: Callable[[Worker], Awaitable[object]]
+
+
 class Pool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -59,60 +73,80 @@ class Pool:
         self._spares: dict[Imports, asyncio.Task[Worker]] = {}
         self._processes: set[LeanProcess] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
+        self._modules: LRUCache[Imports, list[list[str]]] = LRUCache(_KNOWN_FILES)
+        self._spread_at: LRUCache[str, float] = LRUCache(_KNOWN_FILES)
 
     @asynccontextmanager
     async def lease(
-        self, imports: Imports, *wanted: Hashable, urgent: bool = False
+        self, imports: Imports, *wanted: Hashable, file: File | None = None, urgent: bool = False
     ) -> AsyncIterator[Worker]:
-        """A shared process; by preference one that holds what is `wanted`, most wanted first."""
-        cores = self._urgent_cores if urgent else self._cores
-        await cores.acquire(self._home(wanted[0]) if wanted else None, imports.owner)
-        self._idle = [worker for worker in self._idle if worker.process.alive]
-        fitting = [worker for worker in reversed(self._idle) if worker.imports == imports]
-        if fitting:
-            worker = max(fitting, key=lambda worker: [hash(k) in worker.holds for k in wanted])
-            self._idle.remove(worker)
-        else:
-            # Imports can take a minute: they go on for the next caller if this one is cancelled.
-            starting = self._own(self._start(imports))
-            try:
-                worker = await asyncio.shield(starting)
-            except BaseException:
-                self._own(self._adopt(starting, cores))
-                raise
-        self._leased.add(worker)
+        """A shared process; by preference one that holds what is `wanted`, most wanted first.
+
+        If only busy workers have the `file`, another opens it in the background, and the request
+        goes to whichever is free first.
+        """
+        cores, keys = self._urgent_cores if urgent else self._cores, [*map(hash, wanted)]
+        await cores.acquire(self._home(keys[0]) if keys else None, imports.owner)
+        if file and self._only_busy_ones_have(imports, file):
+            await self._wait_for_file(imports, file, cores)
+        worker = await self._take(imports, keys, cores)
         try:
             yield worker
         finally:
-            self._leased.remove(worker)
-            if worker.process.busy:
-                self._own(self._settle(worker, cores))
-            else:
-                self._shelve(worker)
-                cores.release(worker)
+            self._give_back(worker, cores)
 
     @asynccontextmanager
-    async def fresh(self, imports: Imports) -> AsyncIterator[LeanProcess]:
-        """A process that has run nothing but its imports, and that nobody uses afterwards."""
-        await self._cores.acquire(owner=imports.owner)
+    async def fresh(
+        self, imports: Imports, process: LeanProcess | None = None, *, keep: bool = False
+    ) -> AsyncIterator[LeanProcess]:
+        """A process that has run nothing but its imports, and that nobody else uses afterwards.
+
+        With `keep` it outlives a block that succeeds, and can be passed in again as `process`.
+        """
+        kept = False
         try:
-            spare = self._spares.pop(imports, None)
-            worker = await spare if spare else None
-            if worker is None or not worker.process.alive:
-                worker = await self._start(imports)
-            try:
-                yield worker.process
-            finally:
-                worker.process.kill()
-                self.start_spare(imports)
+            async with self._cores.turn(imports.owner):
+                if process is None:
+                    process = await self._spare_or_new(imports)
+                yield process
+                kept = keep
         finally:
-            self._cores.release()
+            if process and not kept:
+                process.kill()
+                self.start_spare(imports)
+
+    @asynccontextmanager
+    async def writer(self, imports: Imports, folder: Path) -> AsyncIterator[LeanProcess]:
+        """A process of its own that may write to the folder. It must be sent no submitted text."""
+        async with self._cores.turn(imports.owner):
+            process = (await self._start(imports, folder)).process
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    async def modules_of(self, imports: Imports) -> list[tuple[str, ...]]:
+        """The modules that the header brings in, each as the parts of its name."""
+        if imports not in self._modules:
+            async with self._cores.turn(imports.owner):
+                self._shelve(await self._start(imports))
+        return [tuple(parts) for parts in self._modules[imports]]
 
     def start_spare(self, imports: Imports) -> None:
         if imports not in self._spares:
-            self._spares[imports] = self._own(self._start(imports))
+            self._spares[imports] = self.own(self._start(imports))
         if len(self._spares) > _SPARE_HEADERS:
-            self._own(self._discard(self._spares.pop(next(iter(self._spares)))))
+            self.own(self._discard(self._spares.pop(next(iter(self._spares)))))
+
+    def start_shared(self, imports: Imports) -> None:
+        """Have a process ready for a later `lease`."""
+
+        async def start() -> None:
+            async with self.lease(imports):
+                pass
+
+        if not any(worker.imports == imports for worker in (*self._idle, *self._leased)):
+            self.own(start())
 
     def retire(self, environment: Environment) -> None:
         """Its busy workers are never leased again, and go when newer ones need their places."""
@@ -120,21 +154,117 @@ class Pool:
             if worker.imports.environment == environment:
                 worker.process.kill()
         for imports in [each for each in self._spares if each.environment == environment]:
-            self._own(self._discard(self._spares.pop(imports)))
+            self.own(self._discard(self._spares.pop(imports)))
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        while self._tasks:  # one that ends may start another
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.wait(self._tasks)
         await asyncio.gather(*(process.close() for process in self._processes))
 
-    async def start_bare(self, environment: Environment, program: Program) -> LeanProcess:
+    async def start_bare(
+        self, environment: Environment, program: Program, writable: Path | None = None
+    ) -> LeanProcess:
         """A process that has imported nothing. The pool ends it on closing."""
-        process = await LeanProcess.start(environment, program, self._settings.worker_memory_mb)
+        memory = self._settings.worker_memory_mb
+        # Cancelling asyncio's spawn kills the sandbox alone, and then waits for its child forever.
+        starting = asyncio.create_task(LeanProcess.start(environment, program, memory, writable))
+        try:
+            process = await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            with suppress(UnavailableError):
+                await (await asyncio.shield(starting)).close()
+            raise
         self._processes = {known for known in self._processes if known.alive} | {process}
         return process
 
-    async def _start(self, imports: Imports) -> Worker:
+    def own(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """A task that the pool ends on closing."""
+
+        def forget(task: asyncio.Task[Any]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled():
+                task.exception()  # whoever needs a process that failed to start will meet it again
+
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(forget)
+        return task
+
+    async def _take(self, imports: Imports, keys: list[int], cores: CoreQueue) -> Worker:
+        """For a caller that has a turn on a core. If this fails, the turn is given back."""
+        self._idle = [worker for worker in self._idle if worker.process.alive]
+        if fitting := [worker for worker in reversed(self._idle) if worker.imports == imports]:
+            worker = max(fitting, key=lambda worker: [key in worker.holds for key in keys])
+            self._idle.remove(worker)
+        else:
+            # Imports can take a minute: they go on for the next caller if this one is cancelled.
+            starting = self.own(self._start(imports))
+            try:
+                worker = await asyncio.shield(starting)
+            except BaseException:
+                self.own(self._adopt(starting, cores))
+                raise
+        self._leased.add(worker)
+        return worker
+
+    def _give_back(self, worker: Worker, cores: CoreQueue) -> None:
+        if worker.process.busy and worker.process.alive:
+            self.own(self._settle(worker, cores))
+        else:
+            self._leased.remove(worker)
+            self._shelve(worker)
+            cores.release(worker)
+
+    def _has_file(self, workers: list[Worker] | set[Worker], imports: Imports, file: File) -> bool:
+        key = hash(file.key)
+        return any(key in w.holds and w.imports == imports and w.process.alive for w in workers)
+
+    def _only_busy_ones_have(self, imports: Imports, file: File) -> bool:
+        idle = self._has_file(self._idle, imports, file)
+        return not idle and self._has_file(self._leased, imports, file)
+
+    async def _wait_for_file(self, imports: Imports, file: File, cores: CoreQueue) -> None:
+        """The caller's turn goes to opening the file, and the caller waits for another turn."""
+        now = asyncio.get_running_loop().time()
+        delay = self._spread_at.setdefault(file.key, now + _SPREAD_AFTER_SECONDS) - now
+        waiting, loading = True, True
+
+        async def load() -> None:
+            nonlocal loading
+            await asyncio.sleep(delay)
+            if delay > 0 and not (waiting or self._has_file(self._leased, imports, file)):
+                cores.release()
+                return
+            try:
+                worker = await self._take(imports, [hash(file.key)], cores)
+                try:
+                    await file.load(worker)
+                finally:
+                    self._give_back(worker, cores)
+            finally:
+                loading = False
+                cores.wake()
+
+        self.own(load())
+        try:
+            await cores.acquire(
+                owner=imports.owner,
+                when=lambda: not loading or self._has_file(self._idle, imports, file),
+            )
+        finally:
+            waiting = False
+
+    async def _spare_or_new(self, imports: Imports) -> LeanProcess:
+        spare = self._spares.pop(imports, None)
+        worker = await spare if spare else None
+        if worker is None or not worker.process.alive:
+            worker = await self._start(imports)
+        worker.process.purpose = "check"
+        return worker.process
+
+    async def _start(self, imports: Imports, writable: Path | None = None) -> Worker:
         environment, seconds = imports.environment, self._settings.load_seconds
         request: dict[str, Any] = {
             "op": "load",
@@ -147,9 +277,9 @@ class Pool:
         }
         if imports.theorem:
             request |= {"traced": str(environment.traced), **imports.theorem.model_dump()}
-        process = await self.start_bare(environment, imports.program)
+        process = await self.start_bare(environment, imports.program, writable)
         try:
-            await process.call(request, seconds)
+            self._modules[imports] = await process.call(request, seconds) or []
         except BaseException as error:
             process.kill()
             if isinstance(error, RefusedError):
@@ -162,12 +292,11 @@ class Pool:
             raise
         return Worker(imports, process, LRUCache(2 * self._settings.worker_states))
 
-    def _home(self, key: Hashable) -> Worker | None:
+    def _home(self, key: int) -> Worker | None:
         """The busy worker that holds it, unless an idle one does."""
-        known = hash(key)
-        if any(known in worker.holds for worker in self._idle):
+        if self._cores.has_free or any(key in worker.holds for worker in self._idle):
             return None
-        return next((worker for worker in self._leased if known in worker.holds), None)
+        return next((worker for worker in self._leased if key in worker.holds), None)
 
     def _shelve(self, worker: Worker) -> None:
         self._idle.append(worker)
@@ -176,8 +305,7 @@ class Pool:
 
     async def _settle(self, worker: Worker, cores: CoreQueue) -> None:
         await worker.process.settle()
-        self._shelve(worker)
-        cores.release(worker)
+        self._give_back(worker, cores)
 
     async def _adopt(self, starting: asyncio.Task[Worker], cores: CoreQueue) -> None:
         with suppress(ImportFailedError, UnavailableError):
@@ -186,14 +314,3 @@ class Pool:
 
     async def _discard(self, spare: asyncio.Task[Worker]) -> None:
         (await spare).process.kill()
-
-    def _own(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        def forget(task: asyncio.Task[Any]) -> None:
-            self._tasks.discard(task)
-            if not task.cancelled():
-                task.exception()  # whoever needs a process that failed to start will meet it again
-
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(forget)
-        return task

@@ -4,20 +4,25 @@ import asyncio
 import json
 import os
 import signal
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
+from cachetools.func import ttl_cache
 
 from bestfirst.core.contracts.errors import UnavailableError
-from bestfirst.core.runtime import metrics
+from bestfirst.core.runtime import meter, metrics
 from bestfirst.verifier.environment import Environment, Program
 
 T = TypeVar("T")
 
 _LONGEST_LINE_BYTES = 2**28
 _MEMORY_POLL_SECONDS = 0.1
+_IDLE_POLL_SECONDS = 30
+_FAMILY_SECONDS = 2  # between looks for the processes that a process has started
 _INTERRUPT_GRACE_SECONDS = 1.5
 _OUTPUT_TAIL_BYTES = 1000
 _EXIT_SECONDS = 1  # from the end of its replies until its exit status is known
@@ -26,6 +31,20 @@ _RETRY_PAUSE_SECONDS = 0.1  # in which the pool learns of the others that died w
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 # Bubblewrap reports its child's signal as a shell does.
 _KILLED_STATUSES = {status for number in _FROM_OUTSIDE for status in (-number, 128 + number)}
+# The keys of `usage.lean_seconds`, by request. A `run` is "replay" until it has reached its state.
+_KINDS = {
+    "load": "imports",
+    "header": "imports",
+    "open": "file",
+    "describe": "file",
+    "run": "tactics",
+    "replay": "replay",
+    "premises": "lemmas",
+    "index": "lemmas",
+    "refute": "testing",
+    "conjecture": "conjectures",
+    "judge": "check",
+}
 
 
 class KilledError(UnavailableError):
@@ -86,18 +105,26 @@ class LeanProcess:
         self._killed = False
         self._output = b""
         self.busy = False
+        self.purpose: str | None = None  # the kind of all its work, if it has only one
+        self._used = asyncio.Event()
         self._owner = asyncio.create_task(self._own())
 
     @classmethod
     async def start(
-        cls, environment: Environment, program: Program, memory_mb: int
+        cls,
+        environment: Environment,
+        program: Program,
+        memory_mb: int,
+        writable: Path | None = None,
     ) -> "LeanProcess":
         its_input, our_output = os.pipe()
         our_input, its_output = os.pipe()
         ours = os.fdopen(our_output, "wb", 0), os.fdopen(our_input, "rb", 0)
         try:
             child = await asyncio.create_subprocess_exec(
-                *environment.command(program, f"/dev/fd/{its_input}", f"/dev/fd/{its_output}"),
+                *environment.command(
+                    program, f"/dev/fd/{its_input}", f"/dev/fd/{its_output}", writable=writable
+                ),
                 env=environment.variables,
                 cwd="/",
                 stdin=asyncio.subprocess.DEVNULL,
@@ -126,17 +153,22 @@ class LeanProcess:
     ) -> Any:
         """`on_item` gets each streamed item, and returns the seconds allowed until the next."""
         self.busy = True
+        self._used.set()
         self._requests.write(json.dumps(request, ensure_ascii=False).encode() + b"\n")
         loop = asyncio.get_running_loop()
-        start = loop.time()
+        op, start = "replay" if request["op"] == "run" else request["op"], loop.time()
         try:
             async with asyncio.timeout(seconds) as clock:
                 while "item" in (reply := await self._receive()):
+                    if reply["item"] == "started":
+                        self._record(op, loop.time() - start)
+                        op, start = request["op"], loop.time()
                     if on_item:
                         clock.reschedule(loop.time() + on_item(reply["item"]))
         except TimeoutError:
             raise OverdueError("Lean did not answer in time.") from None
-        metrics.LEAN_SECONDS.labels(request["op"]).observe(loop.time() - start)
+        finally:
+            self._record(op, loop.time() - start)
         if "failed" in reply:
             raise RefusedError(reply["failed"])
         return reply["done"]
@@ -164,6 +196,10 @@ class LeanProcess:
     async def close(self) -> None:
         self.kill()
         await asyncio.shield(self._owner)
+
+    def _record(self, op: str, seconds: float) -> None:
+        metrics.LEAN_SECONDS.labels(op).observe(seconds)
+        meter.record(self.purpose or _KINDS.get(op, "outlines"), seconds)
 
     async def _receive(self) -> dict[str, Any]:
         try:
@@ -198,16 +234,34 @@ class LeanProcess:
 
     async def _watch_memory(self) -> None:
         """Lean overshoots its own `-M` by hundreds of MB. Mapped `.olean` files do not count."""
-        family: list[psutil.Process] = []
-        polls = 0
         while not self._over_memory:
+            if not self.busy:
+                self._used.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_IDLE_POLL_SECONDS):
+                        await self._used.wait()
             await asyncio.sleep(_MEMORY_POLL_SECONDS)
-            with suppress(psutil.Error):
-                if polls % 20 == 0:  # listing descendants reads every process of the machine
-                    leader = psutil.Process(self._child.pid)
-                    family = [leader, *leader.children(recursive=True)]
-                sizes = [member.memory_info() for member in family]
-                private = sum(size.rss - getattr(size, "shared", 0) for size in sizes)
-                self._over_memory = private > self._memory_mb * 2**20
-            polls += 1
+            self._over_memory = _private_bytes(self._child.pid) > self._memory_mb * 2**20
         self.kill()
+
+
+@ttl_cache(maxsize=1, ttl=_FAMILY_SECONDS)
+def _children() -> dict[int, list[psutil.Process]]:
+    """By their parent. This reads every process of the machine, so all workers share it."""
+    found = defaultdict(list)
+    for process in psutil.process_iter(["ppid"]):
+        found[process.info["ppid"]].append(process)
+    return found
+
+
+def _private_bytes(pid: int) -> int:
+    """Of a process and its descendants."""
+    if not any(each.pid == pid for each in _children().get(os.getpid(), ())):
+        _children.cache_clear()  # it is newer than the list
+    family, total = [each for each in _children().get(os.getpid(), ()) if each.pid == pid], 0
+    for member in family:
+        family += _children().get(member.pid, ())
+        with suppress(psutil.Error):
+            size = member.memory_info()
+            total += size.rss - getattr(size, "shared", 0)
+    return total

@@ -29,7 +29,11 @@ class Sandbox:
         return cls(None, trial.stderr.strip()) if trial.returncode else cls(bwrap)
 
     def wrap(
-        self, command: list[str], readable: Iterable[Path], variables: dict[str, str]
+        self,
+        command: list[str],
+        readable: Iterable[Path],
+        variables: dict[str, str],
+        writable: Path | None = None,
     ) -> list[str]:
         if self.bwrap is None:
             return command
@@ -38,6 +42,8 @@ class Sandbox:
         words += ["--tmpfs", "/tmp", "--clearenv"]
         for path in (*_SYSTEM, *map(str, readable)):
             words += ["--ro-bind-try", path, path]
+        if writable:
+            words += ["--bind", str(writable), str(writable)]
         for name, value in variables.items():
             words += ["--setenv", name, value]
         for path in ("/proc", "/dev", "/"):

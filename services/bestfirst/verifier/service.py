@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from bestfirst.core.contracts import questions
-from bestfirst.core.contracts.errors import BadRequestError, BestfirstError, UnavailableError
+from bestfirst.core.contracts.errors import BadRequestError, BestfirstError
 from bestfirst.core.contracts.verifier import (
     Checked,
     Extracted,
@@ -20,30 +20,24 @@ from bestfirst.core.contracts.verifier import (
     Step,
     Verification,
 )
-from bestfirst.core.contracts.wire import Diagnostic, Theorem
+from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.check import FinalCheck
+from bestfirst.verifier.compiler import Compilers
 from bestfirst.verifier.document import BOM, Document, Owner
 from bestfirst.verifier.dojo.theorems import DojoTheorem
 from bestfirst.verifier.environments import Environments
-from bestfirst.verifier.headers import Header, HeaderReader
+from bestfirst.verifier.indexes import BUILD_SECONDS, Indexes
 from bestfirst.verifier.layout import restated, with_negation
+from bestfirst.verifier.loader import Loader, RejectedError
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
-from bestfirst.verifier.process import CrashError, OutOfMemoryError, OverdueError, retrying
 from bestfirst.verifier.stepper import Stepper
 
 log = logging.getLogger(__name__)
 
 _EXTRACTION_SLACK = 4  # it runs every step again, and nested steps more than once
-_CR_ONLY = "The lines end in CR alone, which is no line end to Lean. Save the file with LF or CRLF."
-
-
-class RejectedError(Exception):
-    """Lean cannot get through the file at all."""
-
-    def __init__(self, diagnostic: Diagnostic) -> None:
-        super().__init__(f"Lean rejects the input: {diagnostic.summary}")
-        self.diagnostic = diagnostic
+# With fewer cores, compiling the submitted text during the search would slow that down too much.
+_CORES_TO_COMPILE_AHEAD = 4
 
 
 class LeanVerifier:
@@ -51,7 +45,9 @@ class LeanVerifier:
         self._settings = settings
         self._environments = environments
         self._pool = Pool(settings)
-        self._readers: dict[str, HeaderReader] = {}
+        self._compilers = Compilers(self._pool, settings)
+        self._indexes = Indexes(self._pool)
+        self._loader = Loader(self._pool, self._compilers, settings, environments)
 
     async def close(self) -> None:
         await self._pool.close()
@@ -69,8 +65,17 @@ class LeanVerifier:
         return problem
 
     async def warm_up(self, source: Source) -> None:
-        if self._environments.of(source).programs:
-            self._pool.start_spare(await self._imports(source))
+        if not self._environments.of(source).programs:
+            return
+        imports = await self._loader.imports(source)
+        if self._settings.workers >= _CORES_TO_COMPILE_AHEAD:
+            self._compilers.start(imports, source, self._settings.check_seconds)
+        elif not self._compilers.is_ready(imports, source):
+            self._pool.start_spare(imports)
+
+    async def index(self, header: str) -> None:
+        """Have the lemmas of these imports indexed, however long that takes."""
+        await self._indexes.complete(await self._loader.imports(Source(header)), BUILD_SECONDS)
 
     async def fetch(self, theorem: Theorem, owner: str) -> Fetched:
         return await self._dojo(Source("", theorem=theorem, owner=owner)).fetch()
@@ -82,7 +87,7 @@ class LeanVerifier:
             return await self._dojo(source).open()
         opened = Opened(lean=environment.toolchain.version, fingerprint=environment.fingerprint)
         try:
-            document = await self._document(source)
+            document = await self._loader.load(source)
         except RejectedError as error:
             opened.problem, opened.diagnostics = str(error), [error.diagnostic]
             return opened
@@ -90,14 +95,14 @@ class LeanVerifier:
         opened.problem = document.problem(only)
         opened.diagnostics = document.diagnostics
         opened.warnings = document.warnings(only)
-        if environment.header and not (await self._header(source)).header:
+        if environment.header and not (await self._loader.header(source)).header:
             opened.warnings.append(f"The file has no imports, so it got: {environment.header}")
         return opened
 
     async def extract(self, source: Source) -> list[Extracted]:
         request = {"op": "extract", "text": source.text.removeprefix(BOM)}
         try:
-            async with self._pool.lease(await self._imports(source)) as worker:
+            async with self._pool.lease(await self._loader.imports(source)) as worker:
                 rows = await worker.process.call(
                     {**request, "heartbeats": self._settings.tactic_heartbeats},
                     self._settings.load_seconds * _EXTRACTION_SLACK,
@@ -108,37 +113,48 @@ class LeanVerifier:
 
     async def run(self, state: State, tactics: Sequence[str], options: RunOptions) -> list[Step]:
         source = state.source
-        imports = self._dojo(source).imports if source.theorem else await self._imports(source)
+        imports = (
+            self._dojo(source).imports if source.theorem else await self._loader.imports(source)
+        )
         return await self._stepper(imports).run(state, tactics, options)
 
     async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
         """LeanDojo cannot answer, so our own worker replays its states too."""
         if not self._environments.of(state.source).programs:
             return None
-        stepper = self._stepper(await self._imports(state.source))
-        return await stepper.ask(state, question, arguments)
+        imports = await self._loader.imports(state.source)
+        if question == "premises":
+            return await self._premises(imports, state)
+        return await self._stepper(imports).ask(state, question, arguments)
 
-    async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
+    async def check(
+        self, source: Source, proofs: Mapping[int, str], *, partial: bool = False
+    ) -> Checked:
         await self._refresh(source)
         if not self._environments.of(source).programs:
             return await self._dojo(source).check_plainly(proofs[0], source.allow_axioms)
-        return await (await self._final_check(source)).check(await self._reopen(source), proofs)
+        check = await self._final_check(source, partial=partial)
+        return await check.check(await self._loader.reload(source), proofs)
 
     async def refute(self, source: Source, hole: int, cases: int) -> Refutation | None:
-        document = await self._reopen(source)
+        document = await self._loader.reload(source)
         if not (owner := document.holes[hole][1].owner).self_contained:
             if owner.restatement is None:
                 return None
             source = replace(source, text=restated(source.text, owner.restatement))
-            document = await self._reopen(source)
+            document = await self._loader.reload(source)
             if not _states_all(document, owner):
                 return None
             hole = len(document.holes) - 1
         state = State(source, min(document.open_holes(())[hole].goals))
-        if (found := await questions.counterexample(self, state, cases, declaration=True)) is None:
+        if (
+            found := await questions.counterexample(
+                self, state, cases, self._settings.tactic_seconds, declaration=True
+            )
+        ) is None:
             return None
         negated = replace(source, text=with_negation(source.text, document, hole))
-        document = await self._reopen(negated)
+        document = await self._loader.reload(negated)
         if document.commands[-1].failures:
             return None
         last = len(document.holes) - 1
@@ -151,13 +167,14 @@ class LeanVerifier:
         await self._refresh(source)
         lean = self._environments.of(source).toolchain.version
         try:
-            document = await self._document(source)
+            if proof is None:
+                async with self._loader.reading(source):
+                    return await (await self._final_check(source)).verify_file()
+            document = await self._loader.load(source)
         except RejectedError as error:
             found = [error.diagnostic]
             return Verification(valid=False, reason=str(error), diagnostics=found, lean=lean)
         check = await self._final_check(source)
-        if proof is None:
-            return await check.verify_file()
         holes = document.open_holes(())
         if len(holes) != 1:
             reason = f"`proof` needs a source with exactly one `sorry`; it has {len(holes)}."
@@ -170,16 +187,16 @@ class LeanVerifier:
         if outdated := await self._environments.refresh(source):
             self._pool.retire(outdated)
 
-    async def _header(self, source: Source) -> Header:
-        if source.owner not in self._readers:
-            environment, seconds = self._environments.default, self._settings.load_seconds
-            self._readers[source.owner] = HeaderReader(self._pool, environment, seconds)
-        return await self._readers[source.owner].read(source.digest, source.text)
-
-    async def _imports(self, source: Source) -> Imports:
-        environment = self._environments.of(source)
-        header = (await self._header(source)).header or environment.header
-        return Imports(environment, header, owner=source.owner)
+    async def _premises(self, imports: Imports, state: State) -> Any:
+        """The imports are indexed when a goal first needs their lemmas."""
+        stepper, coverage = self._stepper(imports), await self._indexes.coverage(imports)
+        incomplete = bool(coverage.missing)
+        reply = await stepper.ask(state, "premises", {"indexes": coverage.files})
+        if reply and reply["needs_library"] and incomplete:
+            if not await self._indexes.complete(imports):
+                return reply | {"complete": False}
+            reply = await stepper.ask(state, "premises", {"indexes": coverage.files})
+        return reply
 
     def _stepper(self, imports: Imports) -> Stepper:
         return Stepper(self._pool, self._settings, imports)
@@ -188,38 +205,12 @@ class LeanVerifier:
         imports = Imports(self._environments.of(source), "", "dojo", source.owner, source.theorem)
         return DojoTheorem(self._pool, self._settings, imports)
 
-    async def _final_check(self, source: Source) -> FinalCheck:
-        return FinalCheck(self._pool, self._settings, await self._imports(source), source)
-
-    async def _document(self, source: Source) -> Document:
-        if source.text.count("\r") > 2 * source.text.count("\n"):
-            raise RejectedError(Diagnostic(line=1, column=0, message=_CR_ONLY))
-        header = await self._header(source)
-        if header.errors:
-            raise RejectedError(header.errors[0])
-        imports = await self._imports(source)
-
-        async def load() -> Document:
-            async with self._pool.lease(imports, source.digest, urgent=source.urgent) as worker:
-                return Document.model_validate(await self._stepper(imports).load(worker, source))
-
-        try:
-            return await retrying(load)
-        except ImportFailedError as error:
-            raise RejectedError(header.blame(str(error))) from None
-        except OverdueError:
-            message = (
-                f"It takes more than {self._settings.load_seconds:g} s to load (load_seconds)."
-            )
-        except (CrashError, OutOfMemoryError) as error:
-            message = str(error)
-        raise RejectedError(Diagnostic(line=1, column=0, message=message))
-
-    async def _reopen(self, source: Source) -> Document:
-        try:
-            return await self._document(source)
-        except RejectedError as error:
-            raise UnavailableError(f"The file no longer loads. {error}") from None
+    async def _final_check(self, source: Source, *, partial: bool = False) -> FinalCheck:
+        imports = await self._loader.imports(source)
+        self._pool.start_shared(replace(imports, program="checker"))
+        return FinalCheck(
+            self._pool, self._compilers, self._settings, imports, source, partial=partial
+        )
 
 
 def _states_all(restatement: Document, original: Owner) -> bool:

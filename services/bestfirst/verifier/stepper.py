@@ -10,7 +10,7 @@ from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State
 from bestfirst.core.runtime import metrics
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.document import BOM
-from bestfirst.verifier.pool import Imports, Pool, Worker
+from bestfirst.verifier.pool import File, Imports, Pool, Worker
 from bestfirst.verifier.process import (
     InputError,
     OutOfMemoryError,
@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 # A step that once ran within its limit gets this much more when it is replayed under load.
 _REPLAY_SLACK = 3
 # Heartbeats are the main limit. A clock tighter than this misfires on a busy machine.
-_LEAST_TIME_SHARE = 0.3
+_LEAST_SECONDS = 3
+_STEP_FIELDS = ("error", "keys", "axiom", "seconds")
 _OVERDUE = "The tactic ran out of time (tactic_seconds)."
 
 
@@ -70,6 +71,7 @@ class Stepper:
     async def load(self, worker: Worker, source: Source) -> Any:
         text = source.text.removeprefix(BOM)
         request = {"op": "open", "file": source.digest, "text": text, "async": False}
+        request["skip"] = True
         reply = await worker.process.call(request, self._settings.load_seconds)
         worker.remember(source.digest)
         return reply
@@ -82,8 +84,10 @@ class Stepper:
         request = {**request, "file": source.digest, "goal": state.goal, "path": state.path}
         request["axioms"] = source.allow_axioms
         seconds = self._settings.tactic_seconds * _REPLAY_SLACK
+        file = File(source.digest, lambda worker: self.load(worker, source))
+        wanted = state, source.digest
         async with self._pool.lease(
-            self._imports, state, source.digest, urgent=source.urgent
+            self._imports, *wanted, file=file, urgent=source.urgent
         ) as worker:
             worker.remember(state)
             try:
@@ -108,12 +112,15 @@ class Stepper:
             if started:
                 written = item.get("tactic", tactics[len(steps) - first])
                 goals = item.get("goals", ())
-                found = {name: item[name] for name in ("error", "keys", "axiom") if name in item}
+                found = {name: item[name] for name in _STEP_FIELDS if name in item}
                 steps.append(Step(Outcome(item["outcome"]), written, goals, **found))
                 for part in range(len(goals)):
                     worker.remember(state.after(written, part if options.split else None))
             started = True
-            return settings.tactic_seconds * max(options.effort, _LEAST_TIME_SHARE)
+            return min(
+                max(settings.tactic_seconds * options.effort, _LEAST_SECONDS),
+                settings.tactic_seconds,
+            )
 
         request = {"op": "run", "tactics": tactics, **vars(options)}
         request["heartbeats"] = max(1, int(settings.tactic_heartbeats * options.effort))

@@ -1,13 +1,17 @@
 """Finds the user's Lean, or installs one, and builds our two Lean programs with it."""
 
+import atexit
 import hashlib
 import os
 import platform
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from rich.console import Console
@@ -164,3 +168,15 @@ def ensure_programs(toolchain: Toolchain, settings: Settings, console: Console) 
         shutil.rmtree(package)
 
     return conda.make_once(folder, console, build)
+
+
+@cache
+def index_folders(programs: Path) -> tuple[Path, ...]:
+    """The one beside the programs. If that is read-only, as in an image, also a temporary one."""
+    with suppress(OSError):
+        (programs / "indexes").mkdir(exist_ok=True)
+    if os.access(programs / "indexes", os.W_OK):
+        return (programs / "indexes",)
+    scratch = tempfile.mkdtemp(prefix="bestfirst-indexes-")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    return programs / "indexes", Path(scratch)

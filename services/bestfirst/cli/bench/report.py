@@ -56,7 +56,11 @@ def budget(rows: list[Result]) -> Lines:
 
 
 def spent(rows: list[Result]) -> Lines:
-    return [(n, round(sum(getattr(row.usage, n) for row in rows), 1)) for n in Usage.model_fields]
+    counted = [name for name in Usage.model_fields if name != "lean_seconds"]
+    totals = [(name, sum(getattr(row.usage, name) for row in rows)) for name in counted]
+    in_lean = sum((Counter(row.usage.lean_seconds) for row in rows), Counter[str]())
+    totals += [(f"lean_seconds.{kind}", seconds) for kind, seconds in in_lean.most_common()]
+    return [(name, round(total, 1)) for name, total in totals]
 
 
 def report(title: str, rows: list[Result], unreadable: int) -> str:

@@ -1,28 +1,25 @@
-"""Gathers the rules' tactics into one ranking."""
+"""Runs the rules on a goal, and ranks their tactics by the weights."""
 
+import pkgutil
 import random
+import tomllib
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
 
 from bestfirst.core.contracts.outline import Outline, Premises
 from bestfirst.core.contracts.policy import Candidate, PolicyProfile, Proposal, Query
-from bestfirst.tactic.builtin import arithmetic, automation, induction, lemmas, logic
-from bestfirst.tactic.builtin.sketch import sketch
-from bestfirst.tactic.builtin.view import View
+from bestfirst.tactic.builtin import rules
+from bestfirst.tactic.builtin.from_text import outline_from_text
+from bestfirst.tactic.builtin.goal import Goal
+from bestfirst.tactic.builtin.rule import RULES
 
 NAME = "builtin"
-_RULES = (
-    automation.closers,
-    automation.simplification,
-    automation.mathlib,
-    logic.introductions,
-    logic.hypotheses,
-    induction.structural,
-    induction.exhaustive,
-    induction.functional,
-    induction.recurrences,
-    arithmetic.enumeration,
-    arithmetic.remainders,
-    arithmetic.casts,
+WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
+    Path(__file__).with_name("weights.toml").read_text(encoding="utf-8")
 )
+for _family in pkgutil.iter_modules(rules.__path__):
+    import_module(f"{rules.__name__}.{_family.name}")
 
 
 class BuiltinPolicy:
@@ -32,33 +29,28 @@ class BuiltinPolicy:
     )
 
     async def propose(self, query: Query) -> Proposal:
-        outline = query.outline or sketch(query.goal)
-        scores = score_tactics(outline, query.premises) if outline else {}
+        outline = query.outline or outline_from_text(query.goal)
         noise = random.Random(query.seed)
         candidates = [
-            Candidate(
-                tactic,
-                score * noise.lognormvariate(0, query.temperature),
-                NAME,
-                "+kernel" in tactic,
-            )
-            for tactic, score in scores.items()
-            if tactic.startswith(query.prefix)
+            replace(found, score=found.score * noise.lognormvariate(0, query.temperature))
+            for found in (offered(outline, query.premises).values() if outline else ())
+            if found.tactic.startswith(query.prefix)
         ]
         candidates.sort(key=lambda candidate: -candidate.score)
         return Proposal(candidates[: query.width])
 
 
-def score_tactics(outline: Outline, premises: Premises | None = None) -> dict[str, float]:
-    view = View(outline)
-    if premises is None:
-        offers = [rule(view) for rule in _RULES]
-    else:
-        offers = [lemmas.steps(view, premises), lemmas.packs(view, premises)]
-    scores: dict[str, float] = {}
-    for offer in offers:
-        for score, tactic in offer:
-            if view.can_run(tactic):
-                written = view.exposing(tactic)
-                scores[written] = max(score, scores.get(written, score))
-    return scores
+def offered(outline: Outline, premises: Premises | None = None) -> dict[str, Candidate]:
+    """By tactic. With `premises` only the rules that use lemmas run, and else only the others."""
+    goal = Goal(outline, premises or Premises())
+    found: dict[str, Candidate] = {}
+    for rule in RULES:
+        if rule.uses_lemmas != (premises is not None) or not rule.applies(goal):
+            continue
+        weights = WEIGHTS[rule.name]
+        for tactic, features in rule.offers(goal):
+            score = weights["bias"] + sum(weights[name] * size for name, size in features.items())
+            tactic = goal.exposing(tactic)
+            if tactic not in found or found[tactic].score < score:
+                found[tactic] = Candidate(tactic, score, NAME, rule.costly, rule.name)
+    return found

@@ -15,7 +15,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.project import in_project, with_libraries
 from bestfirst.verifier.sandbox import Sandbox
-from bestfirst.verifier.toolchain import ensure_programs, project_toolchain, run
+from bestfirst.verifier.toolchain import ensure_programs, index_folders, project_toolchain, run
 
 _TRACER = Path(__file__).with_name("tracer.py")
 
@@ -40,4 +40,5 @@ def traced_environment(url: str, commit: str, settings: Settings, console: Conso
     bare = Environment(toolchain, None, Sandbox.probe(toolchain.prefix), traced=traced)
     if not toolchain.supported:
         return with_libraries(bare, traced)
-    return in_project(replace(bare, programs=ensure_programs(toolchain, settings, console)), traced)
+    programs = ensure_programs(toolchain, settings, console)
+    return in_project(replace(bare, programs=programs, indexes=index_folders(programs)), traced)

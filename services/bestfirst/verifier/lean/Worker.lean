@@ -2,6 +2,7 @@ import Bestfirst.Conjecture
 import Bestfirst.Describe
 import Bestfirst.Extract
 import Bestfirst.Identity
+import Bestfirst.Outline
 import Bestfirst.Plan
 import Bestfirst.Premises
 import Bestfirst.Refute
@@ -22,7 +23,7 @@ structure Worker where
   commands : LruCache Elaborated
   documents : LruCache Document
   states : LruCache ProofState
-  premises : Premises.Index
+  premises : Premises.Cache
 
 def load (request : Request) : IO Worker := do
   let options := (← request.get (Array (String × String)) "options").foldl
@@ -31,7 +32,12 @@ def load (request : Request) : IO Worker := do
     (← request.get String "module").toName options
     (← request.get _ "dynlibs") (← request.get _ "plugins")
   return { imported, commands := ← LruCache.new 2000, documents := ← LruCache.new 16
-           states := ← LruCache.new (← request.get Nat "states"), premises := ← Premises.Index.new }
+           states := ← LruCache.new (← request.get Nat "states"), premises := ← Premises.Cache.new }
+
+/-- The imported modules that declare something, each as the parts of its name. -/
+def modulesOf (env : Environment) : Array (List String) :=
+  (env.header.modules.zip env.header.moduleData).filterMap fun (imported, data) =>
+    if data.constNames.isEmpty then none else imported.module.components.map (·.toString (escape := false))
 
 def limitsOf (request : Request) : IO Limits :=
   return { heartbeats := ← request.get Nat "heartbeats", axioms := ← request.get _ "axioms", cancel := request.cancel }
@@ -102,7 +108,11 @@ def Worker.run (worker : Worker) (request : Request) : IO Unit := do
   let limits ← limitsOf request
   let split ← request.get Bool "split"
   let explain ← request.get Bool "errors"
+  let slice ← request.get (Option Float) "slice_seconds"
+  let secondsSince (start : Nat) : BaseIO Float := return ((← IO.monoNanosNow) - start).toFloat / 1e9
+  let begun ← IO.monoNanosNow
   for tactic in ← request.get (Array String) "tactics" do
+    let start ← IO.monoNanosNow
     let result ← match ← step state limits tactic with
       | .error error => pure (.error error)
       | .ok (next, written) => next.run limits do
@@ -110,16 +120,21 @@ def Worker.run (worker : Worker) (request : Request) : IO Unit := do
         return (written, ← parts.mapM (printGoals ·.goals), ← parts.mapM (goalsKey ·.goals))
     if ← request.cancel.isSet then
       return
+    let seconds ← secondsSince start
     match result with
     | .ok (written, goals, keys) =>
       request.emit <| json% { outcome: $(if goals.isEmpty then "closed" else "open"), goals: $goals,
-                              keys: $(keys.map toString), tactic: $written }
+                              keys: $(keys.map toString), tactic: $written, seconds: $seconds }
       if goals.isEmpty && (← request.get Bool "until_closed") then
         return
     | .error error =>
       let outcome := if error.toMessageData.hasTag (· == `runtime.maxHeartbeats) then "timeout" else "error"
       let text ← if explain then some <$> error.toMessageData.toString else pure none
-      request.emit <| json% { outcome: $outcome, error: $text, «axiom»: $((refusedAxiom? error).map toString) }
+      request.emit <| json% { outcome: $outcome, error: $text, seconds: $seconds,
+                              «axiom»: $((refusedAxiom? error).map toString) }
+    let spent ← secondsSince begun
+    if slice.any (· < spent) then
+      return
 
 /-- Answer one of `core/contracts/questions.py` about the first goal of a state. -/
 def Worker.ask (worker : Worker) (op : String) (request : Request) : IO Json := do
@@ -128,30 +143,33 @@ def Worker.ask (worker : Worker) (op : String) (request : Request) : IO Json := 
   let goal := state.goals.head!
   state.runIO limits do
     match op with
-    | "outline" => outline goal (← request.get _ "tactics")
+    | "outline" => outline state goal (← request.get _ "tactics")
     | "identify" => identify goal
     | "read_steps" => toJson <$> (← request.get (Array String) "texts").mapM (readStep ·)
-    | "conjecture" => conjectures state.scope goal (← request.get _ "explore")
-    | "premises" =>
-      let hole := hash (← request.get String "file", ← request.get Nat "goal")
-      Premises.select worker.premises worker.imported.env state.scope hole goal
+    | "conjecture" => conjectures state.scope goal (← request.get _ "explore") (← request.get _ "seconds")
+    | "premises" => Premises.select worker.premises (← request.get _ "indexes") state.scope goal
     | "refute" =>
       let statement ← if ← request.get Bool "declaration" then pure state.scope.statement
         else closeGoal goal (← request.get _ "ignored")
-      refute state limits statement (← request.get _ "cases")
+      refute state limits statement (← request.get _ "cases") (← request.get _ "seconds")
     | _ => throwError "unexpected request `{op}`"
 
 def Worker.answer (worker : Worker) (op : String) (request : Request) : IO Json := do
   match op with
   | "open" =>
-    let document ← Document.elaborate worker.imported worker.commands (← request.get String "text")
-      (← request.get Bool "async") request.cancel
+    let known := { commands := worker.commands, documents := ← worker.documents.values }
+    let mode := { async := ← request.get Bool "async", skip := ← request.get Bool "skip" }
+    let document ← Document.elaborate worker.imported known (← request.get String "text") mode request.cancel
     worker.keepDocument (← request.get String "file") document
     return describe document
   | "run" => worker.run request; return .null
   | "extract" =>
     let limits : Limits := { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
     extract worker.imported (← request.get String "text") limits request.cancel
+  | "index" =>
+    let modules := (← request.get (Array (Array String)) "modules").map (·.foldl .str .anonymous)
+    Premises.writeIndex worker.imported.env modules (← request.get String "path")
+    return .null
   | "export" => exportCommands (← worker.document request) (← request.get _ "commands")
   | _ => worker.ask op request
 
@@ -160,4 +178,7 @@ def main (arguments : List String) : IO UInt32 := do
   serve arguments fun op request => do
     match ← loaded.get with
     | some worker => Worker.answer worker op request
-    | none => loaded.set (some (← load request)); return .null
+    | none =>
+      let worker ← load request
+      loaded.set (some worker)
+      return toJson (modulesOf worker.imported.env)

@@ -142,6 +142,7 @@ class Usage(BaseModel):
     planner_calls: int = 0
     planner_tokens: int = 0
     cache_hits: int = 0
+    lean_seconds: dict[str, float] = Field({}, description="The time in Lean, by kind of work.")
 
 
 class Setup(BaseModel):
@@ -187,6 +188,8 @@ class TriedTactic(BaseModel):
     tactic: str
     score: float | None = Field(description="None for a step that no policy scored.")
     policy: str
+    rule: str | None = Field(None, description="Of the built-in policy, which offered it.")
+    seconds: float | None = Field(None, description="That it took in Lean.")
     outcome: str
     children: list[int]
     in_proof: bool = Field(description="Part of a proof that passed the final check.")

@@ -17,13 +17,22 @@ KNOWN_TACTICS = (
 NATIVE_TACTICS = ("bv_decide",)  # listed only where the request allows their axioms
 
 
+Operator = Literal["division", "inverse", "less", "cast"]
+
+
 class Statement(BaseModel):
-    text: str
+    text: str = ""  # only to be quoted in tactics. Lean gives it for goals about natural numbers
     head: str = ""  # its outermost constant, or one of `∀`, `→` and `let`
     binders: list[str] = []  # a name for each thing that `intro` would introduce
     conclusion: str = ""  # the head that is left after them
     carrier: str = ""  # the type that a concluding relation compares in
     branches: bool = False  # it has an `if` or a `match` to split
+    operators: list[Operator] = []
+    subtracts_left: bool = False  # it is an equation with a subtraction on that side
+    subtracts_right: bool = False
+    disjuncts: int = 1
+    lists_values: bool = False  # each disjunct gives a variable's value
+    at_successor: bool = False  # it says something about `n + 1` for all `n`
 
 
 class ConstructorField(BaseModel):
@@ -49,6 +58,15 @@ class Local(BaseModel):
     blocks_target: int = 0  # calls in the target that cannot unfold until it is a constructor
     blocks_facts: int = 0  # the same, in the hypotheses
     pivot: bool = False  # a `match` waits for it, or a call that already has a constructor
+    induction_hypothesis: bool = False
+    is_target: bool = False  # it states the target itself
+    bound: int | None = None  # a numeral that a hypothesis keeps it below
+    in_exponent: bool = False  # of a numeral's power
+    factor: int = 1  # divides its coefficient wherever the target has it
+
+    @property
+    def is_recursive(self) -> bool:
+        return any(field.recursive for found in self.constructors for field in found.fields)
 
 
 class Definition(BaseModel):
@@ -68,6 +86,7 @@ class Power(BaseModel):
     base: int
     exponent: str
     carrier: str
+    in_facts: bool = False
 
 
 class Product(BaseModel):

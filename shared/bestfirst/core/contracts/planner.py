@@ -11,7 +11,6 @@ from bestfirst.core.contracts.questions import Conjecture
 class PlannerProfile(BaseModel):
     name: str
     rounds: int  # plans to ask for, for one goal
-    step_share: float  # of the budget, for one step or for one turn of the main goal
     # Its steps are lemmas that stand alone, chosen from `outline` and `conjectures`. One that fails
     # leaves the rest as they are, where it would break a model's chain of reasoning.
     conjectures: bool

@@ -45,6 +45,7 @@ class Candidate:
     score: float  # a log-probability, or on that scale
     policy: str
     costly: bool = False  # a first try with a small share of the limits would be wasted
+    rule: str | None = None  # of the built-in policy
 
 
 @dataclass(frozen=True)

@@ -76,9 +76,14 @@ async def read_steps(verifier: Verifier, state: State, texts: Sequence[str]) -> 
     return [ReadStep.model_validate(row) for row in reply or unread]
 
 
-async def conjectures(verifier: Verifier, state: State, *, explore: bool) -> list[Conjecture]:
-    """Generalisations of the goal. `explore` adds small laws of its functions, at a higher cost."""
-    reply = await verifier.ask(state, "conjecture", {"explore": explore})
+async def conjectures(
+    verifier: Verifier, state: State, seconds: float, *, explore: bool
+) -> list[Conjecture]:
+    """Generalisations of the goal. `explore` adds small laws of its functions, at a higher cost.
+
+    Those that are found within `seconds`.
+    """
+    reply = await verifier.ask(state, "conjecture", {"explore": explore, "seconds": seconds})
     return [Conjecture.model_validate(row) for row in reply or ()]
 
 
@@ -86,11 +91,12 @@ async def counterexample(
     verifier: Verifier,
     state: State,
     cases: int,
+    seconds: float,
     *,
     ignored: Sequence[str] = (),
     declaration: bool = False,
 ) -> Counterexample | None:
     """Of the goal without its `ignored` hypotheses, or of the `declaration` that holds it."""
-    arguments = {"cases": cases, "ignored": ignored, "declaration": declaration}
+    arguments = {"cases": cases, "seconds": seconds, "ignored": ignored, "declaration": declaration}
     reply = await verifier.ask(state, "refute", arguments)
     return Counterexample.model_validate(reply) if reply else None

@@ -71,6 +71,7 @@ class Step:
     error: str | None = None
     keys: Sequence[str] = ()  # of the goals' structure; LeanDojo gives none
     axiom: str | None = None  # the entry of `allow_axioms` that the step would have needed
+    seconds: float | None = None  # that it took
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class RunOptions:
     split: bool = True  # report independent goals apart
     errors: bool = False  # formatting an error costs as much as running the tactic
     until_closed: bool = False  # leave out the tactics after one that closes the state
+    slice_seconds: float | None = None  # leave out the tactics that have not begun by then
 
 
 class OpenHole(BaseModel):
@@ -191,8 +193,13 @@ class Verifier(Protocol):
     async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
         """JSON, or None past a tactic's limits. Callers use the functions of `questions`."""
 
-    async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
-        """Fill holes, given by their index in `Opened.holes`, and judge the result."""
+    async def check(
+        self, source: Source, proofs: Mapping[int, str], *, partial: bool = False
+    ) -> Checked:
+        """Fill holes, given by their index in `Opened.holes`, and judge the result.
+
+        `partial` proofs rest on a `sorry` anyway, so the file's other proofs are assumed for them.
+        """
 
     async def refute(self, source: Source, hole: int, cases: int) -> Refutation | None:
         """Test the declaration that holds the hole, with all that its proof may use."""

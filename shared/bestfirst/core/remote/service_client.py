@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import httpx
 from pydantic import HttpUrl
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from bestfirst.core.contracts.errors import (
     BadRequestError,
@@ -18,6 +18,7 @@ from bestfirst.core.contracts.errors import (
     OutageError,
     UnavailableError,
 )
+from bestfirst.core.runtime import meter
 from bestfirst.core.runtime.connections import Connections
 from bestfirst.core.runtime.logs import JOB_HEADER, current_job
 from bestfirst.core.settings import Settings
@@ -82,6 +83,8 @@ class ServiceClient:
 
     def _content(self, reply: httpx.Response) -> bytes:
         if reply.is_success:
+            for kind, seconds in from_json(reply.headers.get(meter.HEADER, "{}")).items():
+                meter.record(kind, seconds)
             return reply.content
         if reply.status_code == 401:
             raise OutageError(f"The {self._name} service refuses our token (service_token).")

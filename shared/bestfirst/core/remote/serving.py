@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from pydantic_core import to_json
 
+from bestfirst.core.runtime import meter
 from bestfirst.core.runtime.access import Credentials
 from bestfirst.core.runtime.http import base_app, while_connected
 from bestfirst.core.settings import Settings
@@ -21,5 +22,8 @@ def internal_app(
 
 
 async def answer(request: Request, work: Coroutine[Any, Any, object]) -> Response:
-    reply = await while_connected(request, work)
-    return Response(to_json(reply), media_type="application/json")
+    spent: dict[str, float] = {}
+    with meter.metering(spent):
+        reply = await while_connected(request, work)
+    headers = {meter.HEADER: to_json(spent).decode()}
+    return Response(to_json(reply), headers=headers, media_type="application/json")

@@ -54,6 +54,7 @@ class _Call(BaseModel):
     question: str = ""
     arguments: dict[str, Any] = {}
     proofs: dict[int, str] = {}
+    partial: bool = False
     hole: int = 0
     cases: int = 0
     proof: str | None = None
@@ -76,7 +77,7 @@ class _Call(BaseModel):
             case "ask":
                 return await verifier.ask(state, self.question, self.arguments)
             case "check":
-                return await verifier.check(source, self.proofs)
+                return await verifier.check(source, self.proofs, partial=self.partial)
             case "refute":
                 return await verifier.refute(source, self.hole, self.cases)
             case "verify":
@@ -148,8 +149,11 @@ class RemoteVerifier:
     async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
         return from_json(await self._about("ask", state, question=question, arguments=arguments))
 
-    async def check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
-        return Checked.model_validate_json(await self._call("check", source, proofs=proofs))
+    async def check(
+        self, source: Source, proofs: Mapping[int, str], *, partial: bool = False
+    ) -> Checked:
+        reply = await self._call("check", source, proofs=proofs, partial=partial)
+        return Checked.model_validate_json(reply)
 
     async def refute(self, source: Source, hole: int, cases: int) -> Refutation | None:
         reply = from_json(await self._call("refute", source, hole=hole, cases=cases))

@@ -2,25 +2,12 @@
 
 import sqlalchemy as sa
 
-from bestfirst.core.contracts.errors import BadRequestError, OverLimitError
-from bestfirst.core.contracts.jobs import JobStatus, ProveRequest
+from bestfirst.core.contracts.errors import OverLimitError
+from bestfirst.core.contracts.jobs import JobStatus
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.schema import jobs
 
 _DAY_SECONDS = 86400
-
-
-def budget_seconds(settings: Settings, owner: str, request: ProveRequest) -> float:
-    """The job's search time. Raises if the request asks for more than its owner may have."""
-    most, name = settings.max_seconds, "max_seconds"
-    if (own := settings.limits(owner).job_seconds) and own < most:
-        most, name = own, "job_seconds"
-    if (request.budget.seconds or 0) > most:
-        raise BadRequestError(f"budget.seconds: at most {most:g} ({name})")
-    if request.search.workers > settings.max_job_workers:
-        limit = settings.max_job_workers
-        raise BadRequestError(f"search.workers: at most {limit} (max_job_workers)")
-    return request.budget.seconds or min(settings.default_seconds, most)
 
 
 def require_allowance(

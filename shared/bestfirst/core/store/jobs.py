@@ -18,6 +18,7 @@ from bestfirst.core.contracts.jobs import (
     Tree,
 )
 from bestfirst.core.settings import Settings
+from bestfirst.core.settings.limits import budget_seconds
 from bestfirst.core.settings.secrets import sha256
 from bestfirst.core.store import admission
 from bestfirst.core.store.claims import Claims
@@ -40,7 +41,7 @@ class JobStore:
     async def submit(self, request: ProveRequest, owner: str = "", key: str | None = None) -> Job:
         """The same idempotency `key` gives the same job again."""
         settings, now = self._settings, self.database.now
-        seconds = admission.budget_seconds(settings, owner, request) * request.search.workers
+        seconds = budget_seconds(settings, owner, request) * request.search.workers
         stored = request.model_dump(mode="json", exclude={"wait"}, exclude_defaults=True)
         idempotency = sha256(f"{owner} {key}") if key else None
 

@@ -80,6 +80,8 @@ steps = sa.Table(
     sa.Column("outcome", sa.String(16), nullable=False),
     sa.Column("children", sa.JSON, nullable=False),
     sa.Column("in_proof", sa.Boolean, nullable=False),
+    sa.Column("rule", sa.Text),
+    sa.Column("seconds", sa.Double),
 )
 
 checkpoints = sa.Table(

@@ -29,6 +29,7 @@ class Signals:
     def __init__(self) -> None:
         self._watches: dict[str, set[Watch]] = {}
         self.closed = False
+        self.watched = asyncio.Event()  # set while somebody waits for a job's news
 
     def of_jobs(self) -> dict[str, set[Watch]]:
         return {topic: set(all_) for topic, all_ in self._watches.items() if " " not in topic}
@@ -43,12 +44,20 @@ class Signals:
     def watch(self, topic: str) -> Iterator[Watch]:
         watch = Watch()
         self._watches.setdefault(topic, set()).add(watch)
+        self._update_watched()
         try:
             yield watch
         finally:
             self._watches[topic].remove(watch)
             if not self._watches[topic]:
                 del self._watches[topic]
+            self._update_watched()
+
+    def _update_watched(self) -> None:
+        if any(" " not in topic for topic in self._watches):
+            self.watched.set()
+        else:
+            self.watched.clear()
 
     def send(self, topic: str) -> None:
         for watch in self._watches.get(topic, ()):

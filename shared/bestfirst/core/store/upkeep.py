@@ -13,11 +13,13 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.core.store.schema import events, jobs, states, steps
+from bestfirst.core.store.signals import QUEUE
 
 log = logging.getLogger(__name__)
 
 _FOLLOW_SECONDS = 0.1
 _MEASURE_SECONDS = 2
+_IDLE_MEASURE_SECONDS = 10
 _PRUNE_SECONDS = 3600
 _PRUNED_AT_ONCE = 200
 
@@ -26,7 +28,7 @@ async def upkeep(store: JobStore, settings: Settings) -> None:
     database = store.database
     await asyncio.gather(
         _every(_FOLLOW_SECONDS, lambda: follow(store)),
-        _every(_MEASURE_SECONDS, lambda: measure(database)),
+        _every(_MEASURE_SECONDS, lambda: _measure_and_rest(store)),
         _every(_PRUNE_SECONDS, lambda: prune(database, settings)),
     )
 
@@ -43,6 +45,7 @@ async def _every(seconds: float, work: Callable[[], Awaitable[None]]) -> None:
 
 async def follow(store: JobStore) -> None:
     """One query finds the news of every job that somebody here waits for."""
+    await store.signals.watched.wait()
     if watches := store.signals.of_jobs():
         query = sa.select(jobs.c.id, jobs.c.last_event).where(jobs.c.id.in_(watches))
         for job_id, last in await store.database.rows(query):
@@ -52,7 +55,14 @@ async def follow(store: JobStore) -> None:
                     watch.event.set()
 
 
-async def measure(database: Database) -> None:
+async def _measure_and_rest(store: JobStore) -> None:
+    with store.signals.watch(QUEUE) as watch:
+        if not await measure(store.database):
+            await watch.changed(_IDLE_MEASURE_SECONDS)
+
+
+async def measure(database: Database) -> bool:
+    """Sets the queue's metrics, and says whether any job is unfinished."""
     unfinished = (JobStatus.QUEUED, JobStatus.RUNNING)
     age = database.now - sa.func.min(jobs.c.created_at)
     query = sa.select(jobs.c.status, sa.func.count(), age).where(jobs.c.status.in_(unfinished))
@@ -60,6 +70,7 @@ async def measure(database: Database) -> None:
     for status in unfinished:
         metrics.JOBS.labels(status).set(found.get(status, (0, 0))[0])
     metrics.QUEUE_AGE.set(found.get(JobStatus.QUEUED, (0, 0))[1])
+    return bool(found)
 
 
 async def prune(database: Database, settings: Settings) -> None:

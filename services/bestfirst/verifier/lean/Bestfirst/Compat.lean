@@ -65,9 +65,15 @@ def kernelAdd (env : Environment) (decl : Declaration) (check := true) : IO Envi
   | .ok env => pure env
   | .error error => do throw <| .userError (← (error.toMessageData {}).toString)
 
-/-- Run one command to its end, including what it started on other threads. -/
-def elaborate (input : Parser.InputContext) (start : Pos) (stx : Syntax) (state : Command.State)
-    (cancel : IO.CancelToken) : IO (Command.State × Array Message × Array InfoTree) := do
+/-- A command whose work on the calling thread is done. -/
+structure Running where
+  after : Command.State
+  messages : MessageLog
+  info : InfoState
+  tasks : Array (Language.SnapshotTask Language.SnapshotTree)
+
+def startCommand (input : Parser.InputContext) (start : Pos) (stx : Syntax) (state : Command.State)
+    (cancel : IO.CancelToken) : IO Running := do
   let ref ← IO.mkRef state
   let context : Command.Context :=
     { fileName := input.fileName, fileMap := input.fileMap, cmdPos := start, snap? := none,
@@ -75,10 +81,21 @@ def elaborate (input : Parser.InputContext) (start : Pos) (stx : Syntax) (state 
   let _ ← IO.FS.withIsolatedStreams <| EIO.toBaseIO <|
     Command.withLoggingExceptions (Command.elabCommandTopLevel stx) context ref
   let state ← ref.get
-  let later := state.snapshotTasks.flatMap fun task =>
-    task.get.getAll.flatMap (·.diagnostics.msgLog.toArray)
-  return ({ state with messages := {}, infoState := {}, traceState := {}, snapshotTasks := #[] },
-    state.messages.toArray ++ later, state.infoState.substituteLazy.get.trees.toArray)
+  return { after := { state with messages := {}, infoState := {}, traceState := {}, snapshotTasks := #[] }
+           messages := state.messages, info := state.infoState, tasks := state.snapshotTasks }
+
+/-- Its messages and info trees, once all that it started on other threads has ended. -/
+def Running.wait (running : Running) : Array Message × Array InfoTree :=
+  let later := running.tasks.flatMap fun task => task.get.getAll.flatMap (·.diagnostics.msgLog.toArray)
+  (running.messages.toArray ++ later, running.info.substituteLazy.get.trees.toArray)
+
+/-- Write a value that holds no closure, in the format of an `.olean` file. -/
+def saveData (file : System.FilePath) (data : α) : IO Unit :=
+  discard <| unsafe CompactedRegion.save file (.mkSimple file.toString) data #[] none
+
+/-- Map what `saveData` wrote. The file is trusted to hold an `α`. -/
+def mapData (α : Type) (file : System.FilePath) : IO α :=
+  Prod.fst <$> unsafe CompactedRegion.read (α := α) file #[]
 
 /-- What the info tree does not say about a `sorry`. -/
 structure SorryMark where

@@ -69,7 +69,8 @@ private def readsBack (text : String) : MetaM Bool := do
     return !(← Term.elabTermAndSynthesize (← parseAll (Parser.termParser).fn text) none).hasExprMVar
   return (← withoutModifyingState (observing? read.run')).getD false
 
-def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) : MetaM Json := do
+/-- Those that were found within the time. -/
+def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) (seconds : Float) : MetaM Json := do
   let env ← getEnv
   let target ← instantiateMVars (← goal.getType)
   let facts ← (← tiedLocals target).filterM fun decl => return (← isProp decl.type) && !(← isLemma decl)
@@ -80,6 +81,7 @@ def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) : MetaM Json :=
   let known ← (← (← visibleLocals).filterM isLemma).mapM (instantiateMVars ·.type)
   let (found, laws) := (← IO.mkRef (#[] : Array Json), ← IO.mkRef known)
   let offer (kind : String) (claim : Claim) : TestM Bool := do
+    checkTime
     let some claim ← oriented claim | return false
     let statement ← quantify scope claim.toExpr
     let branches (e : Expr) := (e.find? (isMatcherAppCore env)).isSome
@@ -101,7 +103,7 @@ def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) : MetaM Json :=
     let row := json% { kind: $kind, statement: $text, size: $(← size claim.toExpr), words: $words }
     found.modify (·.push row)
     return true
-  TestM.start do
+  discard <| TestM.start seconds do
     generalizations goal (discard <| offer "generalization" ·)
     if explore then
       let subterms := terms.flatMap applications

@@ -29,7 +29,8 @@ def describe (document : Document) : Json :=
     let rests := !broken.isEmpty && !command.holes.isEmpty && command.declared.any fun declared =>
       (restsOnError declared.env (broken.erase declared.name) declared.name).run' {}
     let concealed := command.sorries.filter fun (place, _) => !command.failed && !command.holes.any (·.start == place)
-    json% { first_line: $(command.firstLine), last_line: $(command.stop.line), last_column: $(command.stop.column),
+    json% { key: $(toString command.key), skipped: $(command.skipped),
+            first_line: $(command.firstLine), last_line: $(command.stop.line), last_column: $(command.stop.column),
             holes: $(command.holes.map (describeHole command)),
             names: $(command.declared.map (privateToUserName ·.name |>.toString)),
             diagnostics: $(command.diagnostics), auto_bound: $(command.autoBound.map toString),

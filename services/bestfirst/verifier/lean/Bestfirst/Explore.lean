@@ -167,8 +167,8 @@ def Explorer.bank (explorer : Explorer) (variables : Array Term) (largest : Nat)
   for size in [bank.bySize.size : largest + 1] do
     let mut made := if size == 1 then variables else #[]
     for symbol in explorer.symbols do
-      Core.checkInterrupted
       for row in bank.rows symbol.inputs.toList (size - 1) do
+        checkTime
         if bank.attempts + made.size > 900 then break
         if size ≤ 3 || row.any (·.expr.hasFVar) then made := made.push (← explorer.apply symbol row)
     let mut firsts := #[]

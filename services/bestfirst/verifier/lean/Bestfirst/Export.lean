@@ -103,7 +103,10 @@ private partial def constant (env : Kernel.Environment) (n : Name) : WriteM Unit
   let head := headOf info.toConstantVal
   let made ← match info with
     | .axiomInfo _ => pure (row "axiom" ((← head) ++ [toJson info.isUnsafe]))
-    | .thmInfo v => pure (row "theorem" ((← head) ++ [← needed v.value]))
+    | .thmInfo v =>
+      let skipped := v.value.getLambdaBody.isAppOf ``lcProof  -- see `Skip.lean`
+      let value := if skipped then mkApp2 (.const ``sorryAx [.zero]) v.type (toExpr false) else v.value
+      pure (row "theorem" ((← head) ++ [← needed value]))
     | .opaqueInfo v => pure (row "opaque" ((← head) ++ [← needed v.value, info.isUnsafe]))
     | .defnInfo v@{ safety := .unsafe, .. } | .defnInfo v@{ safety := .partial, .. } =>
       let block := (n :: v.all).eraseDups.filterMap fun n => if let some (.defnInfo v) := env.find? n then some v else none

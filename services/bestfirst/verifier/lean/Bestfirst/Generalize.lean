@@ -1,4 +1,4 @@
-import Bestfirst.Outline
+import Bestfirst.Terms
 import Bestfirst.Property
 
 /-!

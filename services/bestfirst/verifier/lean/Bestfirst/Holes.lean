@@ -123,6 +123,9 @@ private def prepare (state : ProofState) (implicit : Array FVarId) : MetaM (Goal
   let lctx := implicit.foldl (·.erase ·) decl.lctx
   withLCtx lctx #[] <| withLocalInstances (lctx.decls.toList.filterMap id) do
     let goal := (← mkFreshExprSyntheticOpaqueMVar type decl.userName).mvarId!
+    let (stated, motive) := (state.scope.statement.getForallBinderNames, state.scope.statement.getForallBody)
+    let hypotheses ← ((lctx.decls.toArray.filterMap id).filter (!stated.contains ·.userName)).filterM (restatesMotive motive)
+    let state := { state with inductionHypotheses := hypotheses.map fun (decl : LocalDecl) => (decl.fvarId, decl.userName) }
     return ({ state := ← state.advance [goal], text := ← printGoals [goal], key := ← goalsKey [goal] }, ← isProp type)
 
 /-- `include` reaches a variable's dependencies, and the instances that are about included variables. -/

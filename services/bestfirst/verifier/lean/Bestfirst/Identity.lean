@@ -1,4 +1,4 @@
-import Bestfirst.Outline
+import Bestfirst.Terms
 
 /-! What a goal is, apart from the names of its variables: the key of the subgoal cache. -/
 

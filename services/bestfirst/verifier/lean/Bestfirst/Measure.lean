@@ -1,5 +1,5 @@
 import Bestfirst.Holes
-import Bestfirst.Outline
+import Bestfirst.Terms
 import Bestfirst.Property
 
 /-!
@@ -26,7 +26,8 @@ private def failsOnTests (goal : Expr) : MetaM Bool := do
   let goal ← instantiateMVars goal
   let statement ← instantiateMVars (← mkForallFVars ((← tiedLocals goal).map (·.toExpr)) goal)
   if statement.hasFVar || statement.hasExprMVar then return false
-  TestM.start do
+  -- The limit on steps ends it. One on time would make the outcome depend on the machine's load.
+  (·.getD false) <$> TestM.start 3600 do
     let some property ← Property.of statement | return false
     return (← property.test 200 (steps := 400000)).counterexample.isSome
 

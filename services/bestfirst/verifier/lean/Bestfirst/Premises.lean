@@ -1,78 +1,52 @@
-import Bestfirst.Outline
+import Bestfirst.PremiseIndex
+import Bestfirst.LruCache
 
 /-!
 Lemma selection. Discrimination trees find the theorems that match the goal or a part of it, they
 are ranked by the rare symbols that they share with it, and the best are tried on it.
 -/
 
-open Lean Meta LazyDiscrTree
+open Lean Meta
 
 namespace Bestfirst.Premises
 
-inductive Use where
-  | apply | mp | mpr | rewrite | backward
-  /-- Its last hypothesis matches a fact. -/
-  | forward
-  deriving BEq, Hashable, Inhabited, ToJson
+/-- The theorems above a hole. -/
+structure FileIndex where
+  index : Index
+  /-- The latest first. -/
+  theorems : Array Theorem
 
-abbrev Tree := LazyDiscrTree (Name × Use)
+/-- What a worker keeps between requests. -/
+structure Cache where
+  /-- The indexes of imports, by their files. -/
+  mapped : IO.Ref (Std.HashMap String Index)
+  /-- The rows of the theorems in users' files, which all the holes below them share. -/
+  rows : LruCache Row
+  holes : LruCache FileIndex
 
-private def isPremise (env : Environment) (name : Name) : Bool :=
-  !LibrarySuggestions.isDeniedPremise env name (allowPrivate := isOwn env name) &&
-    !(name matches .str _ "injEq" | .str _ "sizeOf_spec" | .str _ "congr_simp" | .str _ "eq_def") &&
-    !(name matches .str (.str _ "brecOn") _) && !isMatcherCore env (privateToUserName name).getPrefix
+def Cache.new : IO Cache :=
+  return { mapped := ← IO.mkRef {}, rows := ← LruCache.new 10000, holes := ← LruCache.new 8 }
 
-private def entries (name : Name) (info : AsyncConstantInfo) : MetaM (Array (InitEntry (Name × Use))) := do
-  unless wasOriginallyTheorem (← getEnv) name && isPremise (← getEnv) name do return #[]
-  forallTelescope info.toConstantVal.type fun xs conclusion => do
-    let mut keys := #[(conclusion, Use.apply)]
-    if let some (left, right) := conclusion.iff? then
-      keys := keys ++ #[(right, .mp), (left, .mpr), (left, .rewrite), (right, .backward)]
-    else if let some (_, left, right) := conclusion.eq? then
-      keys := keys ++ #[(left, .rewrite), (right, .backward)]
-    if let some last := xs.back? then
-      if ← isProof last then keys := keys.push (← inferType last, .forward)
-    keys.mapM fun (key, use) => InitEntry.fromExpr key (name, use)
+/-- `none` if the file has been replaced by a newer one. -/
+private def Cache.imported? (cache : Cache) (file : String) : IO (Option Index) := do
+  if let some index := (← cache.mapped.get)[file]? then return index
+  let .ok index ← (mapData Index file).toBaseIO | return none
+  cache.mapped.modify (·.insert file index)
+  return index
 
-/-- The trees of one worker. That of the imports is built once, on another thread. -/
-structure Index where
-  /-- With the time in milliseconds until which it is worth waiting for. -/
-  building : IO.Ref (Option (Task (Except Exception Tree) × Nat))
-  imported : IO.Ref (Option Tree)
-  /-- Of the file, for the hole that was asked about last. -/
-  own : IO.Ref (Option (UInt64 × Tree × Array Name))
-
-def Index.new : IO Index :=
-  return { building := ← IO.mkRef none, imported := ← IO.mkRef none, own := ← IO.mkRef none }
-
-/-- `none` while it is not ready, which at Mathlib's size is longer than a search should wait. -/
-private def Index.library (index : Index) (imports : Environment) : MetaM (Option Tree) := do
-  if let some tree ← index.imported.get then return tree
-  let (task, deadline) ← (← index.building.get).getDM do
-    let context := createTreeCtx (← readThe Core.Context)
-    let build : MetaM Tree := do
-      dropKeys (← createImportedDiscrTree context {} imports entries 6500) LibrarySearch.droppedKeys
-    let task ← (build.run'.run' context { env := imports }).asTask .dedicated
-    let started := (task, (← IO.monoMsNow) + 3000)
-    index.building.set started
-    pure started
-  while !(← IO.hasFinished task) do
-    if (← IO.monoMsNow) > deadline then return none
-    Core.checkInterrupted
-    IO.sleep 10
-  ofExcept task.get
-
-/-- The file's theorems, the latest first, and their tree. -/
-private def Index.file (index : Index) (hole : UInt64) : MetaM (Tree × Array Name) := do
-  if let some (key, found) ← index.own.get then
-    if key == hole then return found
+private def Cache.file (cache : Cache) (hole : UInt64) : MetaM FileIndex := do
+  if let some known ← cache.holes.find? hole then return known
   let env ← getEnv
-  let names := (← env.getLocalConstantInfos).map (·.name) |>.filter fun name =>
-    wasOriginallyTheorem env name && isPremise env name
-  return (← dropKeys (← createModuleDiscrTree entries) LibrarySearch.droppedKeys, names.reverse)
-
-private def symbols (env : Environment) (e : Expr) : Array Name :=
-  e.getUsedConstants.filter (!isInstanceCore env ·)
+  let rows ← ((← env.getLocalConstantInfos).filter (isPremise env ·.name)).mapM fun info => do
+    Core.checkInterrupted
+    let info := info.toConstantVal
+    let key := mixHash (hash info.name) (hash info.type)
+    let row ← (← cache.rows.find? key).getDM (withLCtx {} #[] (rowOf info))
+    cache.rows.insert key row
+    return row
+  let found := { index := .of rows, theorems := rows.reverse.map (·.1) }
+  cache.holes.insert hole found
+  return found
 
 /-- Whether the terms speak only of what the file defines. The library has nothing on those. -/
 private def selfContained (env : Environment) (terms : Array Expr) : Bool :=
@@ -85,25 +59,49 @@ private def words (name : Name) : List String :=
   | .str _ last => last.splitOn "_"
   | _ => []
 
-/-- A function from a theorem to its relevance, between 0 and about 1.5. -/
-private def ranking (declName : Name) (target : Expr) (facts : Array Expr) (own : Array Name) :
-    MetaM (Name → Float) := do
+/-- What a theorem is compared with. -/
+private structure Ranking where
+  imported : Array Index
+  inTarget : Array Name
+  present : NameSet
+  /-- How far above the hole each of the file's theorems stands. -/
+  distances : Std.HashMap Name Nat
+  /-- Of the name of the theorem that is being proved. -/
+  words : List String
+  weights : IO.Ref (Std.HashMap Name Float)
+
+private def Ranking.frequency (ranking : Ranking) (symbol : Name) : Nat :=
+  (ranking.imported.map (·.frequencies.getD symbol 0)).sum
+
+/-- Rare symbols weigh more. -/
+private def Ranking.weight (ranking : Ranking) (symbols : Array Name) : BaseIO Float :=
+  symbols.foldlM (init := 1e-6) fun total symbol => do
+    if let some known := (← ranking.weights.get)[symbol]? then return total + known
+    let weight := 1 / Float.log2 (ranking.frequency symbol + 8).toFloat ^ 2
+    ranking.weights.modify (·.insert symbol weight)
+    return total + weight
+
+/-- Between 0 and about 1.5. -/
+private def Ranking.relevance (ranking : Ranking) (found : Theorem) : BaseIO Float := do
+  let precision := (← ranking.weight (found.symbols.filter ranking.present.contains)) / (← ranking.weight found.symbols)
+  let recall := (← ranking.weight (found.symbols.filter ranking.inTarget.contains)) / (← ranking.weight ranking.inTarget)
+  -- Authors build on what they have just proved, and name related theorems alike.
+  let nearness := (ranking.distances[found.name]?.map fun distance => 0.1 + 0.25 / (1 + distance.toFloat / 4)).getD 0
+  let own := Premises.words found.name
+  let kinship := (own.filter ranking.words.contains).length.toFloat / (ranking.words.length + own.length + 1).toFloat
+  return precision * (0.55 + 0.45 * recall + nearness) + 0.4 * kinship
+
+/-- An index can list theorems that this file does not import, and those are passed over. -/
+private def Ranking.best (ranking : Ranking) (found : Array (Theorem × Use)) (count : Nat) : CoreM (Array (Float × Name × Use)) := do
   let env ← getEnv
-  let frequencies ← LibrarySuggestions.symbolFrequencyMap
-  let weight (name : Name) := 1 / Float.log2 (frequencies.getD name 0 + 8).toFloat ^ 2
-  let total (names : Array Name) := names.foldl (· + weight ·) 1e-6
-  let inTarget := symbols env target
-  let present := NameSet.ofArray (inTarget ++ facts.flatMap (symbols env))
-  let places := Std.HashMap.ofList own.toList.zipIdx
-  let wanted := words declName
-  return fun name =>
-    let used := ((env.findConstVal? name).map (symbols env ·.type)).getD #[]
-    let precision := total (used.filter present.contains) / total used
-    let recall := total (used.filter inTarget.contains) / total inTarget
-    -- Authors build on what they have just proved, and name related theorems alike.
-    let nearness := (places[name]?.map fun place => 0.1 + 0.25 / (1 + place.toFloat / 4)).getD 0
-    let kinship := ((words name).filter wanted.contains).length.toFloat / (wanted.length + (words name).length + 1).toFloat
-    precision * (0.55 + 0.45 * recall + nearness) + 0.4 * kinship
+  let distinct := (found.foldl (fun all (each, use) => all.insert (each.name, use) each) ({} : Std.HashMap _ _)).toArray
+  let scored ← (distinct.filter (env.contains ·.1.1)).mapM fun (key, each) => return (← ranking.relevance each, key)
+  return (scored.qsort fun a b => a.1 > b.1 || (a.1 == b.1 && a.2.1.lt b.2.1)).take count
+
+/-- The theorems that the target's rarest symbols suggest. -/
+private def Ranking.triggered (ranking : Ranking) : Array Theorem :=
+  (ranking.inTarget.insertionSort (ranking.frequency · < ranking.frequency ·)).foldl (init := #[]) fun found symbol =>
+    if found.size > 200 then found else found ++ ranking.imported.flatMap fun index => (index.triggers.getD symbol #[]).take 400
 
 structure Effect where
   /-- Goals that are left besides the rewritten one, and that no hypothesis closes. -/
@@ -150,44 +148,41 @@ private def attempt (goal : MVarId) (name : Name) (use : Use) (fact : Option Loc
     guard (!types.contains subject && !types.any (·.hasExprMVar))
     return { goals := goals.length, closes := goals.isEmpty, growth := (types.map (ratio · subject)).sum }
 
-private def best [BEq α] [Hashable α] (relevance : Name → Float) (found : Array α) (name : α → Name)
-    (count : Nat) : Array (Float × α) :=
-  let scored := (Std.HashSet.ofArray found).toArray.map fun row => (relevance (name row), row)
-  (scored.qsort fun a b => a.1 > b.1 || (a.1 == b.1 && (name a.2).lt (name b.2))).take count
-
-def select (index : Index) (imports : Environment) (scope : Scope) (hole : UInt64) (goal : MVarId) : MetaM Json := do
+/-- `files` hold the indexes of the imports. -/
+def select (cache : Cache) (files : Array String) (scope : Scope) (goal : MVarId) : MetaM Json := do
   let env ← getEnv
   let target ← instantiateMVars (← goal.getType)
   let facts ← (← visibleLocals).filterM fun decl => return !decl.userName.hasMacroScopes && (← isProp decl.type)
   let facts ← (facts.reverse.take 4).mapM fun decl => return decl.setType (← instantiateMVars decl.type)
-  let (fileTree, own) ← withEnv scope.env (index.file hole)
+  let own ← withEnv scope.env (cache.file scope.root)
   let alone := selfContained env ((facts.map (·.type)).push target)
-  let trees ← IO.mkRef (#[fileTree] ++ (← if alone then pure none else index.library imports).toArray)
-  let lookUp (e : Expr) (uses : List Use) : MetaM (Array (Name × Use)) := do
-    let results ← (← trees.swap #[]).mapM (getMatch · e)
-    trees.set (results.map (·.2))
-    return (results.flatMap (·.1.appendResults #[])).filter (uses.contains ·.2)
+  let imported ← files.filterMapM (cache.imported? ·)
+  let tries := #[own.index.trie] ++ if alone then #[] else imported.map (·.trie)
+  let lookUp (e : Expr) (uses : List Use) : MetaM (Array (Theorem × Use)) := do
+    let found : MatchM _ := tries.flatMapM (Trie.matching · [e])
+    return (← found.run' {}).filter (uses.contains ·.2)
   let inside (e : Expr) := Rewrites.getSubexpressionMatches (lookUp · [.rewrite, .backward]) e
   let onTarget := (← lookUp target [.apply, .mp, .mpr]) ++ (← inside target)
   let onFacts ← facts.mapM fun fact => do
     return (some fact, (← lookUp fact.type [.forward]) ++ (← if fact.type.isForall then pure #[] else inside fact.type))
-  index.own.set (hole, (← trees.get)[0]!, own)
-  unless alone do index.imported.set (← trees.get)[1]?
-  let relevance ← ranking scope.declName target (facts.map (·.type)) own
+  let inTarget := symbols env target
+  let ranking : Ranking := {
+    imported, inTarget, present := .ofArray (inTarget ++ facts.flatMap (symbols env ·.type)), words := words scope.declName
+    distances := .ofList (own.theorems.map (·.name)).toList.zipIdx, weights := ← IO.mkRef {} }
   let simpSet ← getSimpTheorems
   let isSimp (name : Name) := simpSet.isLemma (.decl name)
   let mut steps : Array Json := #[]
   for (fact, found) in #[(none, onTarget)] ++ onFacts do
-    for (score, name, use) in best relevance found Prod.fst (if fact.isSome then 12 else 70) do
+    for (score, name, use) in ← ranking.best found (if fact.isSome then 12 else 70) do
+      Core.checkInterrupted
       let some effect ← withoutModifyingMCtx (observing? (attempt goal name use fact)) | continue
       steps := steps.push <| json% {
         name: $(← printName name), use: $use, fact: $((fact.map LocalDecl.userName).map toString),
         relevance: $score, simp: $(isSimp name), goals: $(effect.goals), closes: $(effect.closes),
         growth: $(effect.growth), arity: $(effect.arity) }
-  let triggered ← if alone then pure #[] else LibrarySuggestions.SineQuaNon.sineQuaNon (NameSet.ofArray (symbols env target)) 24
-  let pool := own.take 400 ++ (triggered.map (·.name)).filter (isPremise env) ++ onTarget.map (·.1)
-  let related ← (best relevance pool id 16).mapM fun (score, name) => do
+  let pool := own.theorems.take 400 ++ (if alone then #[] else ranking.triggered) ++ onTarget.map (·.1)
+  let related ← (← ranking.best (pool.map (·, .apply)) 16).mapM fun (score, name, _) => do
     return json% { name: $(← printName name), relevance: $score, simp: $(isSimp name) }
-  return json% { steps: $steps, related: $related, complete: $(alone || (← index.imported.get).isSome) }
+  return json% { steps: $steps, related: $related, needs_library: $(!alone) }
 
 end Bestfirst.Premises

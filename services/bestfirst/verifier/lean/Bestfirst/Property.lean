@@ -126,7 +126,7 @@ def Property.test (property : Property) (cases : Nat) (steps : Nat) (shrink := f
   let whole := volume radius == volume 1000
   let mut confirmed := 0
   for number in [:if whole then volume radius else cases] do
-    Core.checkInterrupted
+    checkTime
     if (← stepsTaken) > lastStep then break
     let onGrid := whole || (number % 2 == 0 && number / 2 < volume radius)
     let case ← if onGrid then pure (gridCase sizes radius (if whole then number else number / 2))

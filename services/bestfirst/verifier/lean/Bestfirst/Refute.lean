@@ -1,4 +1,4 @@
-import Bestfirst.Outline
+import Bestfirst.Terms
 import Bestfirst.Step
 import Bestfirst.Property
 
@@ -43,13 +43,13 @@ private def confirms (state : ProofState) (limits : Limits) (proof : String) : B
   return after.goals.isEmpty && checked matches .ok true
 
 /-- `null` unless Lean confirms the counterexample. The evaluator's word alone is no verdict. -/
-def refute (state : ProofState) (limits : Limits) (statement : Expr) (cases : Nat) : TermElabM Json :=
+def refute (state : ProofState) (limits : Limits) (statement : Expr) (cases : Nat) (seconds : Float) : TermElabM Json :=
   withLCtx {} #[] do
     if statement.hasFVar || statement.hasExprMVar || !(← isProp statement) then return .null
-    let found ← TestM.start (numerals := (applications statement (closed := false)).filterMap (·.nat?)) do
+    let found ← TestM.start seconds (numerals := (applications statement (closed := false)).filterMap (·.nat?)) do
       let some property ← Property.of statement | return none
       return (← property.test cases (steps := cases * 1500) (shrink := true)).counterexample.map (property, ·)
-    let some (property, case) := found | return .null
+    let some (some (property, case)) := found | return .null
     let names := (← definitionsIn #[statement]).map (privateToUserName · |>.toString)
     let listed := s!"[{", ".intercalate names.toList}]"
     let closers := ["decide", "decide +kernel", s!"simp {listed}",

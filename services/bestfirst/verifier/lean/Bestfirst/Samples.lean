@@ -10,13 +10,23 @@ structure TestState where
   chance : StdGen := mkStdGen 1
   /-- Numbers of the statement. Its edge cases tend to lie beside them. -/
   numerals : Array Nat := #[]
+  /-- When testing must end, on the clock of `IO.monoMsNow`. -/
+  deadline : Nat
   pools : Std.HashMap Expr (Array Expr) := {}
   shapes : Std.HashMap Expr (Array (Expr × Array Expr)) := {}
 
 abbrev TestM := StateRefT TestState EvalM
 
-def TestM.start (action : TestM α) (numerals : Array Nat := #[]) : MetaM α := do
-  (action.run' { numerals }).run (← Machine.new)
+/-- `none` if the time ran out. -/
+def TestM.start (seconds : Float) (action : TestM α) (numerals : Array Nat := #[]) : MetaM (Option α) := do
+  let deadline := (← IO.monoMsNow) + (seconds * 1000).toUInt64.toNat
+  try (action.run' { numerals, deadline }).run (← Machine.new)
+  catch error => if (← IO.monoMsNow) > deadline then return none else throw error
+
+/-- Throws if the request was interrupted, or has used its time. -/
+def checkTime : TestM Unit := do
+  Core.checkInterrupted
+  if (← IO.monoMsNow) > (← get).deadline then throwError "out of time"
 
 def stepsTaken : TestM Nat := do (← readThe Machine).steps.get
 

@@ -27,6 +27,16 @@ structure ProofState where
   core : Core.State
   mctx : MetavarContext
   goals : List MVarId
+  /-- Lean does not mark them. One is followed by its id, which `rename_i` keeps, and by its name, which `simp` keeps. -/
+  inductionHypotheses : Array (FVarId × Name) := #[]
+
+def ProofState.isInductionHypothesis (state : ProofState) (decl : LocalDecl) : Bool :=
+  state.inductionHypotheses.any fun (id, name) => id == decl.fvarId || name == decl.userName
+
+/-- Whether a hypothesis that came with an induction is the motive at a smaller value: it has all the motive's constants. -/
+def restatesMotive (motive : Expr) (decl : LocalDecl) : MetaM Bool := do
+  let used := (← instantiateMVars decl.type).getUsedConstants
+  return !decl.isImplementationDetail && motive.getUsedConstants.all used.contains && (← isProp decl.type)
 
 def ProofState.atHole (info : ContextInfo) (mctx : MetavarContext) (goal : MVarId)
     (owner : ConstantVal) : ProofState :=

@@ -1,5 +1,5 @@
 import Bestfirst.Axioms
-import Bestfirst.State
+import Bestfirst.Skip
 
 /-! Runs one tactic on a proof state, and refuses at once what the final check would refuse. -/
 
@@ -49,7 +49,8 @@ private partial def audit (state : ProofState) (allowed : Array String) (lctx : 
         return ← visit value
     for used in ← collectAxioms name do
       -- An earlier `sorry` may yet be filled. The final check says whether it was.
-      unless used == ``sorryAx || permitsAxiom allowed (← getEnv) used do
+      let assumed := used == skippedProof && !(← getConstInfo name).isUnsafe
+      unless used == ``sorryAx || assumed || permitsAxiom allowed (← getEnv) used do
         let name := if axiomKind (← getEnv) used == .native then `native else privateToUserName used
         throw <| .error (mkIdent name) <| .tagged `bestfirst.axiom
           m!"the step rests on the axiom `{privateToUserName used}` (allow_axioms)"
@@ -65,13 +66,23 @@ def runTactic (goals : List MVarId) (tactic : String) : TermElabM (List MVarId) 
     throw (.error .missing message.data)
   remaining.filterM (not <$> ·.isAssigned)
 
+private def inductionHypothesesAfter (state : ProofState) (tactic : String) (goals : List MVarId) :
+    MetaM (Array (FVarId × Name)) := do
+  let inducts := tactic.contains "induction"
+  if !inducts && state.inductionHypotheses.isEmpty then return #[]
+  let (before, motive) := (← getLCtx, ← instantiateMVars (← state.goals.head!.getType))
+  goals.toArray.flatMapM fun goal => goal.withContext do
+    ((← getLCtx).decls.toArray.filterMap id).filterMapM fun decl => do
+      let isNew := pure (inducts && !before.usesUserName decl.userName) <&&> restatesMotive motive decl
+      return if ← pure (state.isInductionHypothesis decl) <||> isNew then some (decl.fvarId, decl.userName) else none
+
 private def auditedStep (state : ProofState) (limits : Limits) (tactic : String) : TermElabM ProofState := do
   let goals ← runTactic state.goals tactic
   let lctx ← getLCtx
   let (_, found) ← (state.goals.forM fun goal => audit state limits.axioms lctx (.mvar goal)).run {}
   if goals.isEmpty && found.unassigned then
     throwError "the proof still contains a metavariable"
-  state.advance goals
+  return { ← state.advance goals with inductionHypotheses := ← inductionHypothesesAfter state tactic goals }
 
 /-- The tactic with each `exact?` or its kin replaced by its first suggestion, if it made any. -/
 private def withSuggestions (tactic : String) : TermElabM (Option String) := do

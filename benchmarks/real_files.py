@@ -1,0 +1,73 @@
+"""Rows of `{name, source}` from a real project, one at a time on one warm service.
+
+It gives the rows that are proved, the share of Lean's time that tactics get in the other rows'
+jobs (from `/metrics`), and a proved row's time beside that of plain `lean` on its result.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from plain import PlainLean
+from support import running
+
+_SPENT = re.compile(r'^bestfirst_lean_seconds_sum\{op="(\w+)"\} (\S+)', re.MULTILINE)
+
+
+def lean_seconds(server):
+    found = _SPENT.findall(server.http.get("/metrics").text)
+    return Counter({kind: float(seconds) for kind, seconds in found})
+
+
+def measure(server, lean, row, seconds):
+    before, start = lean_seconds(server), time.perf_counter()
+    job = server.prove(row["source"], seconds, search={"reuse": False}, wait=900)
+    job |= {"row": row["name"], "request_seconds": time.perf_counter() - start}
+    job["spent"] = lean_seconds(server) - before
+    if job["status"] == "proved":
+        job["plain_seconds"] = lean.seconds(job["result"])
+    return job
+
+
+def summarise(jobs):
+    proved = [job for job in jobs if job["status"] == "proved"]
+    print(f"Proved {len(proved)} of {len(jobs)}")
+    if proved:
+        ratios = [job["request_seconds"] / job["plain_seconds"] for job in proved]
+        print(f"A proved row takes {statistics.median(ratios):.2f} times plain lean (median)")
+    if failed := [job for job in jobs if job["status"] == "not_proved"]:
+        spent = sum((Counter(job["spent"]) for job in failed), Counter())
+        shares = [f"{kind} {seconds / spent.total():.0%}" for kind, seconds in spent.most_common()]
+        print(f"Lean's time in failed searches: {', '.join(shares)}")
+        tactics = statistics.median(job["usage"]["tactics"] for job in failed)
+        print(f"A failed search tries {tactics:.0f} tactics (median)")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", type=Path)
+    parser.add_argument("project", type=Path, nargs="?", help="a built Lake project")
+    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--log", type=argparse.FileType("w"), help="gets each finished job")
+    options = parser.parse_args()
+    rows = [json.loads(line) for line in options.rows.read_bytes().splitlines()]
+    lean, jobs = PlainLean(options.project), []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(Path(folder), project=options.project or "") as server,
+    ):
+        server.http.timeout = 1000
+        for row in rows:
+            jobs.append(measure(server, lean, row, options.seconds))
+            if options.log:
+                print(json.dumps(jobs[-1]), file=options.log, flush=True)
+    summarise(jobs)
+
+
+if __name__ == "__main__":
+    main()

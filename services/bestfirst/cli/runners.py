@@ -1,0 +1,84 @@
+"""Runs a command's jobs on a service, or directly, without starting a store and a server."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bestfirst.cli.caches import open_cache
+from bestfirst.core.contracts.jobs import JobStatus, ProveRequest, Report
+from bestfirst.core.contracts.policy import Policy
+from bestfirst.core.runtime.tasks import background
+from bestfirst.core.settings import Settings
+from bestfirst.core.settings.limits import budget_seconds
+from bestfirst.planner.factory import open_planners
+from bestfirst.search.context import Context
+from bestfirst.search.jobs.job import JobWork
+from bestfirst.tactic.builtin.policy import BuiltinPolicy
+from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.service import LeanVerifier
+
+if TYPE_CHECKING:
+    from bestfirst.client import Client
+
+Progress = Callable[[JobStatus, Report], None]
+Runner = Callable[[ProveRequest, Progress], tuple[JobStatus, Report]]
+_REFRESH_SECONDS = 0.5
+
+
+@contextmanager
+def open_runner(settings: Settings, service: str | Environments) -> Iterator[Runner]:
+    needs_store = "data_dir" in settings.model_fields_set or settings.follow_run
+    if isinstance(service, str) or needs_store:
+        from bestfirst.cli.connect import connect
+
+        with connect(settings, service) as client:
+            yield partial(_on_service, client)
+        return
+    with asyncio.Runner() as loop:
+        stack = AsyncExitStack()
+        try:
+            context = loop.run(_open_context(stack, settings, service))
+            yield lambda request, show: loop.run(_directly(settings, context, request, show))
+        finally:
+            loop.run(stack.aclose())
+
+
+def _on_service(
+    client: "Client", request: ProveRequest, show: Progress
+) -> tuple[JobStatus, Report]:
+    job = client.submit(request)
+    try:
+        while not job.status.finished:
+            job = client.job(job.id, _REFRESH_SECONDS)
+            show(job.status, job)
+    except KeyboardInterrupt:
+        client.cancel(job.id)
+        raise
+    return job.status, job
+
+
+async def _open_context(
+    stack: AsyncExitStack, settings: Settings, service: Environments
+) -> Context:
+    verifier, enter = LeanVerifier(settings, service), stack.enter_async_context
+    stack.push_async_callback(verifier.close)
+    policy: Policy = BuiltinPolicy()
+    if settings.chosen_backend != "builtin":
+        from bestfirst.tactic.factory import open_policy  # it is slow to import
+
+        policy = await enter(open_policy(settings))
+    planners, cache = await enter(open_planners(settings)), await enter(open_cache(settings))
+    return Context(verifier, policy, planners, cache)
+
+
+async def _directly(
+    settings: Settings, context: Context, request: ProveRequest, show: Progress
+) -> tuple[JobStatus, Report]:
+    work = JobWork(settings, context, request, budget_seconds(settings, "", request))
+    async with background(work.run()) as task:
+        while not task.done():
+            await asyncio.wait([task], timeout=_REFRESH_SECONDS)
+            show(JobStatus.RUNNING, work.report)
+    return task.result(), work.report

@@ -1,0 +1,45 @@
+"""What Lean computes about a node. Each question is asked once, however many agents want it."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.outline import Outline, Premises
+from bestfirst.core.contracts.verifier import State, Verifier
+from bestfirst.search.context import Context
+from bestfirst.search.graph.nodes import Node
+
+T = TypeVar("T")
+
+
+class Answers:
+    def __init__(self, context: Context) -> None:
+        self._verifier = context.verifier
+        self._asking: defaultdict[tuple[Node, object], asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def outline(self, node: Node) -> Outline | None:
+        return await self._once(node, questions.outline)
+
+    async def identity(self, node: Node) -> questions.Identity | None:
+        return await self._once(node, questions.identity)
+
+    async def premises(self, node: Node) -> Premises:
+        """An answer that is not complete is not kept."""
+        return await self._once(node, questions.premises, lambda found: found.complete)
+
+    async def _once(
+        self,
+        node: Node,
+        question: Callable[[Verifier, State], Awaitable[T]],
+        keep: Callable[[T], bool] = lambda _: True,
+    ) -> T:
+        async with self._asking[node, question]:
+            known: dict[object, Any] = node.answers
+            found: T = (
+                known[question] if question in known else await question(self._verifier, node.state)
+            )
+            if keep(found):
+                known[question] = found
+            return found

@@ -1,0 +1,1 @@
+"""The proof graph, and the order in which it is visited. Nothing here does I/O."""

@@ -1,0 +1,1 @@
+"""Turns jobs into searches: the queue, leases, the final check and traces."""

@@ -1,0 +1,235 @@
+"""One attempt at a job: open the file, work on its holes side by side, check the result."""
+
+import logging
+import time
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+from bestfirst.core.contracts.errors import BadRequestError, BestfirstError, OutageError
+from bestfirst.core.contracts.jobs import (
+    MOST_AGENTS,
+    HoleStatus,
+    JobStatus,
+    ProveRequest,
+    Report,
+    Setup,
+)
+from bestfirst.core.contracts.policy import CheckpointPolicy
+from bestfirst.core.contracts.verifier import Checked, Opened, Source
+from bestfirst.core.contracts.wire import Diagnostic
+from bestfirst.core.runtime.meter import metering
+from bestfirst.core.runtime.tasks import each_of
+from bestfirst.core.settings import Settings
+from bestfirst.core.settings.secrets import sha256
+from bestfirst.search import schedule
+from bestfirst.search.context import Context, Parameters
+from bestfirst.search.hole import HoleWork
+from bestfirst.search.jobs.verdicts import apply_verdict, conclude, withdraw_steps
+from bestfirst.search.schedule import TimeBudget
+
+log = logging.getLogger(__name__)
+
+# The priorities down to which every hole is searched, round by round, before any deep search.
+_CHEAP_FLOORS = (-0.25, -1.0)
+
+# Gives the proofs that earlier jobs have found for a text, by hole.
+StoredProofs = Callable[[str], Awaitable[dict[int, str]]]
+
+
+class JobWork:
+    """`report` is always fit to publish, and `run` may be cancelled at any point."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        context: Context,
+        request: ProveRequest,
+        seconds: float,
+        owner: str = "",
+        stored: StoredProofs | None = None,
+    ) -> None:
+        self._settings = settings
+        self._request = request
+        self._seconds = seconds
+        self._stored = stored
+        self._source = Source(request.source or "", request.environment, request.theorem, owner)
+        self._source = replace(self._source, allow_axioms=tuple(request.allow_axioms))
+        if checkpoint := request.search.checkpoint:
+            context = replace(context, policy=CheckpointPolicy(context.policy, checkpoint))
+        self._context = replace(context, planners=()) if request.planner == "off" else context
+        self.source_key = ""
+        self.holes: list[HoleWork] = []
+        self.report = Report()
+
+    async def run(self) -> JobStatus:
+        """Raises only for an outage, after which the job should start again."""
+        try:
+            with metering(self.report.usage.lean_seconds):
+                return await self._attempt()
+        except OutageError:
+            raise
+        except BadRequestError as error:
+            self.abandon(str(error))
+            return JobStatus.INVALID
+        except BestfirstError as error:
+            log.warning("The job failed: %s", error)
+            self.abandon(str(error))
+        except Exception:
+            log.exception("The job failed")
+            self.abandon("An internal error; the service's log has the details.")
+        return JobStatus.ERROR
+
+    def abandon(self, reason: str) -> None:
+        """An unchecked proof is only a candidate, so none is handed out."""
+        self.report.detail = reason
+        for hole in self.report.holes:
+            if hole.status in (HoleStatus.SEARCHING, HoleStatus.FOUND):
+                hole.status, hole.reason, hole.proof = HoleStatus.NOT_PROVED, reason, None
+            if not hole.proof:
+                withdraw_steps(hole, reason)
+
+    async def _attempt(self) -> JobStatus:
+        context, report = self._context, self.report
+        with self._timed("load_seconds"):
+            opened = await self._open()
+        report.diagnostics, report.warnings = opened.diagnostics, opened.warnings
+        report.setup = self._setup(opened)
+        if problem := opened.problem or self._too_many(opened):
+            report.detail = problem
+            if not any(found.severity == "error" for found in report.diagnostics):
+                report.diagnostics.append(Diagnostic(line=1, column=0, message=problem))
+            return JobStatus.INVALID
+        report.result = self._source.text
+        await context.verifier.warm_up(self._source)
+        seconds = min(self._seconds, self._request.budget.hole_seconds or self._seconds)
+        before = context.outage_seconds()
+        with self._timed("seconds"):
+            await self._search(opened, report.setup, TimeBudget.of(seconds))
+        lost = context.outage_seconds() - before
+        given_up = any(hole.status is HoleStatus.NOT_PROVED for hole in report.holes)
+        if given_up and lost > report.usage.seconds * schedule.TOLERATED_OUTAGE:
+            raise OutageError(f"A service was out of reach for {lost:.0f} s of the search.")
+        checked = await self._check_and_search_on(seconds - report.usage.seconds)
+        await self._check_partial_proofs()
+        whole_file = not (self._request.only or self._request.theorem)
+        return conclude(report, opened.holes, checked, whole_file=whole_file)
+
+    async def _open(self) -> Opened:
+        verifier, only = self._context.verifier, self._request.only
+        if theorem := self._request.theorem:
+            fetched = await verifier.fetch(theorem, self._source.owner)
+            self._source, only = replace(self._source, text=fetched.text), [fetched.line]
+        return await verifier.open(self._source, only)
+
+    def _too_many(self, opened: Opened) -> str | None:
+        count, limit = sum(hole.selected for hole in opened.holes), self._settings.max_holes
+        if count > limit:
+            return f"{count} holes are more than the {limit} of one job (max_holes). Use `only`."
+        return None
+
+    def _setup(self, opened: Opened) -> Setup:
+        context, profile = self._context, self._context.policy.profile
+        budget = self._request.budget.model_copy(update={"seconds": self._seconds})
+        defaults = profile.model_dump(include={"width", "temperature", "alpha"})
+        defaults["agents"] = min(self._settings.workers, MOST_AGENTS)
+        search = self._request.search
+        search = search.model_copy(update=defaults | search.model_dump(exclude_none=True))
+        # Helpers would add passes to K, and they use the configured policy.
+        if not context.summon or budget.passes or search.checkpoint:
+            search.workers = 1
+        planners = [planner.profile.name for planner in context.planners]
+        return Setup(
+            lean=opened.lean, policy=profile.name, planners=planners, budget=budget, search=search
+        )
+
+    async def _search(self, opened: Opened, setup: Setup, budget: TimeBudget) -> None:
+        parameters = Parameters(
+            **setup.search.model_dump(exclude={"reuse", "checkpoint"}),
+            **setup.budget.model_dump(include={"passes", "expansions", "step_seconds"}),
+            planner=self._request.planner,
+            plan=tuple(self._request.plan),
+            planner_tokens=self._settings.planner_job_tokens,
+        )
+        scope, reuse = f"{self._source.owner} {opened.fingerprint}", setup.search.reuse
+        context = replace(
+            self._context,
+            parameters=parameters,
+            lean=opened.lean,
+            cache_scope=scope if reuse else uuid.uuid4().hex,
+            usage=self.report.usage,
+            warnings=self.report.warnings,
+        )
+        self.holes = [HoleWork(context, self._source, *each) for each in enumerate(opened.holes)]
+        self.report.holes = [hole.report for hole in self.holes]
+        self.source_key = sha256(f"{scope} {self._source.digest}")
+        stored = await self._stored(self.source_key) if reuse and self._stored else {}
+        lanes = 2 * parameters.agents  # so that Lean has work while Python does its part
+        known = [at for at in stored if at < len(self.holes) and self.holes[at].is_open]
+        await each_of(lambda at: self.holes[at].try_stored(stored[at]), known, lanes)
+        if len(self._open_holes()) > 1:
+            for floor in _CHEAP_FLOORS:
+                cheap = partial(
+                    HoleWork.try_cheap, budget=budget.until(schedule.CHEAP_ROUNDS), floor=floor
+                )
+                await each_of(cheap, self._open_holes(), lanes)
+        await self._solve(budget)
+
+    def _open_holes(self) -> list[HoleWork]:
+        return [hole for hole in self.holes if hole.is_open]
+
+    async def _solve(self, budget: TimeBudget) -> None:
+        holes = self._open_holes()
+        await each_of(lambda hole: hole.solve(budget), holes, len(holes))
+
+    async def _check_and_search_on(self, seconds_left: float) -> Checked:
+        """A hole whose proof is refused gets the time that is left. Further checks count too."""
+        checked, refused = await self._check()
+        budget = TimeBudget.of(seconds_left)
+        while refused and budget.left:
+            for hole in refused:
+                hole.reopen()
+            with self._timed("seconds"):
+                await self._solve(budget)
+            if not any(hole.report.proof for hole in refused):
+                break
+            checked, refused = await self._check()
+        return checked
+
+    async def _check(self) -> tuple[Checked, list[HoleWork]]:
+        """Also gives the holes at which another proof might pass."""
+        report = self.report
+        proofs = {index: hole.proof for index, hole in enumerate(report.holes) if hole.proof}
+        if not proofs and not any(hole.opened.unused for hole in self.holes):
+            return Checked(text=self._source.text, verdicts={}), []
+        with self._timed("check_seconds"):
+            checked = await self._context.verifier.check(self._source, proofs)
+        report.result = checked.text
+        report.warnings += [found for found in checked.warnings if found not in report.warnings]
+        refused = []
+        for index in proofs:
+            apply_verdict(verdict := checked.verdicts[index], report.holes[index])
+            if verdict.rejected and not verdict.final:
+                refused.append(self.holes[index])
+        return checked, refused
+
+    async def _check_partial_proofs(self) -> None:
+        holes = self.report.holes
+        proofs = {at: hole.partial_proof for at, hole in enumerate(holes) if hole.partial_proof}
+        if proofs:
+            with self._timed("check_seconds"):
+                checked = await self._context.verifier.check(self._source, proofs, partial=True)
+            for index in proofs:
+                if reason := checked.verdicts[index].rejected:
+                    withdraw_steps(holes[index], f"The final check refused it: {reason}")
+
+    @contextmanager
+    def _timed(self, field: str) -> Iterator[None]:
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            total = getattr(self.report.usage, field) + time.monotonic() - start
+            setattr(self.report.usage, field, round(total, 3))

@@ -1,0 +1,76 @@
+"""How a budget is spent. Every share of one is in this file."""
+
+import asyncio
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Stage:
+    strategy: str  # a class, after its module in `strategies/`
+    until: float  # the share of the budget by whose end it must return
+
+
+# The strategies that get a hole's goal, in order. One with nothing to do returns at once, and
+# leaves its time to the next. Refutation runs beside them all.
+STAGES = (
+    Stage("opening.Opening", until=0.4),
+    Stage("decompose.Decompose", until=0.85),
+    Stage("conjecture.Conjecture", until=0.8),
+    Stage("plan.UnderProvenSteps", until=0.94),
+    Stage("cached.CachedSearch", until=1),
+    Stage("plan.UnderProvenSteps", until=1),
+)
+
+# Shares of a hole's budget.
+CHEAP_ROUNDS = 0.8  # at most, for the cheap tactics of all the holes, before any deep search
+OPENING_TURN = 0.1  # plain search, before a planner is asked and before the thorough test
+PLAN_STEP = 0.2  # one step of a user's or a model's plan, or one turn of the main goal
+CONJECTURE_STEP = 0.04  # the same for a built-in conjecture
+
+# Shares of the job's time in Lean, which is its budget on each agent.
+TESTING = 0.025  # looking for counterexamples
+CONJECTURING = 0.06  # drawing conjectures from stuck goals
+
+# Shares of a tactic's limits.
+FIRST_TRY = 0.06  # if that is not enough, it gets all of them later
+ERROR_TEXT = 0.1  # when it runs again, so that a model can be told why it failed
+POLISHING = 0.2  # for a shorter version of a step that worked
+
+# Others.
+WAIT_FOR_LEASE = 0.5  # of a goal's time, for another search that is at work on the same goal
+TOLERATED_OUTAGE = 0.1  # of a failed search, during which a service may have been away
+SNAPSHOTS = 0.05  # of a job's time, for copies of its tree
+
+
+@dataclass(frozen=True)
+class TimeBudget:
+    """A part of a hole's budget. Shares are always of the whole."""
+
+    start: float  # of the whole, on the event loop's clock
+    seconds: float
+    deadline: float  # of this part
+
+    @classmethod
+    def of(cls, seconds: float) -> "TimeBudget":
+        now = _now()
+        return cls(now, seconds, now + seconds)
+
+    @property
+    def left(self) -> float:
+        return max(self.deadline - _now(), 0)
+
+    def until(self, share: float) -> "TimeBudget":
+        return self._ending(self.start + self.seconds * share)
+
+    def share(self, share: float) -> "TimeBudget":
+        return self.next(self.seconds * share)
+
+    def next(self, seconds: float) -> "TimeBudget":
+        return self._ending(_now() + seconds)
+
+    def _ending(self, deadline: float) -> "TimeBudget":
+        return TimeBudget(self.start, self.seconds, min(deadline, self.deadline))
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

@@ -1,0 +1,1 @@
+"""What searches in different processes share through the subgoal cache."""

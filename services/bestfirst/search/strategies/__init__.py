@@ -1,0 +1,1 @@
+"""Ways to attack a goal. Each meets `strategy.Strategy`, and `schedule.STAGES` lists them."""

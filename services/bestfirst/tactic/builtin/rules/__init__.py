@@ -1,0 +1,1 @@
+"""The rules, one family a file. Every module here is loaded."""

@@ -1,0 +1,85 @@
+"""Steps that follow the connectives of the target."""
+
+from bestfirst.tactic.builtin.goal import Goal
+from bestfirst.tactic.builtin.rule import Condition, Offers, fixed_rule, offer, rule
+
+_EXISTENTIALS = ("Exists", "Dvd.dvd")
+_CONNECTIVES = ("Not", "Ne", "let", "And", "Iff", "Or", "Eq", *_EXISTENTIALS)
+_WITHOUT_EXTENSIONALITY = ("→", "∀", "Nat", "Int", "Bool", "Rat", "Real")
+
+
+def _head_is(*heads: str) -> Condition:
+    return lambda goal: goal.target.head in heads
+
+
+def _is_atom(goal: Goal) -> bool:
+    return not goal.target.binders and goal.target.head not in _CONNECTIVES
+
+
+def _is_inductive(goal: Goal) -> bool:
+    return _is_atom(goal) and bool(goal.outline.constructors)
+
+
+@rule(when=lambda goal: goal.target.binders)
+def intro(goal: Goal) -> Offers:
+    yield offer(f"intro {' '.join(goal.fresh(goal.target.binders))}")
+
+
+@rule(when=_head_is("Not", "Ne"))
+def intro_negation(goal: Goal) -> Offers:
+    yield offer(f"intro {goal.fresh('h')[0]}")
+
+
+@rule(when=_head_is("let"))
+def intro_let(goal: Goal) -> Offers:
+    yield offer(f"intro {goal.fresh('x')[0]}")
+
+
+@rule(when=lambda goal: _is_atom(goal) and not _is_inductive(goal))
+def intro_hidden(goal: Goal) -> Offers:
+    """A definition may unfold to a `∀`."""
+    yield offer(f"intro {goal.fresh('x')[0]}")
+
+
+fixed_rule("conjunction", "constructor", when=_head_is("And", "Iff"))
+fixed_rule("left", "left", when=_head_is("Or"))
+fixed_rule("right", "right", when=_head_is("Or"))
+fixed_rule("constructor", "constructor", when=_is_inductive)
+fixed_rule("split", "split", when=lambda goal: goal.target.branches)
+fixed_rule("congr", "congr 1", when=_head_is("Eq"))
+
+
+@rule(when=lambda goal: _is_inductive(goal) and len(goal.outline.constructors) > 1)
+def apply_constructor(goal: Goal) -> Offers:
+    for constructor in goal.outline.constructors:
+        yield offer(f"apply {goal.target.head}.{constructor.name}")
+
+
+@rule("funext", when=lambda goal: goal.target.head == "Eq" and goal.target.carrier in ("→", "∀"))
+def funext(goal: Goal) -> Offers:
+    yield offer(f"funext {goal.fresh('x')[0]}")
+
+
+@rule("ext", when=_head_is("Eq"))
+def ext(goal: Goal) -> Offers:
+    if goal.target.carrier not in _WITHOUT_EXTENSIONALITY:
+        yield offer(f"ext {goal.fresh('x')[0]}")
+
+
+@rule(when=_head_is(*_EXISTENTIALS))
+def witness(goal: Goal) -> Offers:
+    terms = [variable.name for variable in goal.variables][-4:]
+    numbers = dict.fromkeys([0, 1, 2, *goal.outline.numerals[:4], 3, 4, 5])
+    for position, term in enumerate([*terms, *map(str, numbers)]):
+        yield offer(f"refine ⟨{term}, ?_⟩", position=position)
+
+
+@rule(when=_head_is(*_EXISTENTIALS))
+def witness_successor(goal: Goal) -> Offers:
+    for variable in goal.variables[-3:]:
+        if variable.type.head in ("Nat", "Int"):
+            yield offer(f"refine ⟨{variable.name} + 1, ?_⟩")
+
+
+fixed_rule("witness_rfl", "exact ⟨_, rfl⟩", when=_head_is(*_EXISTENTIALS))
+fixed_rule("witness_open", "constructor", when=_head_is(*_EXISTENTIALS))

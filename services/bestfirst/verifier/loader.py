@@ -1,0 +1,116 @@
+"""Opens a source: finds its imports, has a worker elaborate it, and gets its proofs' messages.
+
+A worker leaves out the proofs that have no hole. Their messages come from the final check's
+process, and are remembered, so that a file whose start is known does not wait for them again.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from cachetools import LRUCache
+
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.verifier import Source
+from bestfirst.core.contracts.wire import Diagnostic
+from bestfirst.core.settings import Settings
+from bestfirst.verifier.compiler import Compilers
+from bestfirst.verifier.document import Command, Document
+from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.headers import Header, HeaderReader
+from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
+from bestfirst.verifier.process import CrashError, OutOfMemoryError, OverdueError, retrying
+from bestfirst.verifier.stepper import Stepper
+
+_CR_ONLY = "The lines end in CR alone, which is no line end to Lean. Save the file with LF or CRLF."
+_KNOWN_DOCUMENTS = 64
+
+
+class RejectedError(Exception):
+    """Lean cannot get through the file at all."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        super().__init__(f"Lean rejects the input: {diagnostic.summary}")
+        self.diagnostic = diagnostic
+
+
+class Loader:
+    def __init__(
+        self, pool: Pool, compilers: Compilers, settings: Settings, environments: Environments
+    ) -> None:
+        self._pool = pool
+        self._compilers = compilers
+        self._settings = settings
+        self._environments = environments
+        self._readers: dict[str, HeaderReader] = {}
+        self._documents: LRUCache[tuple[Imports, str], Document] = LRUCache(_KNOWN_DOCUMENTS)
+
+    async def header(self, source: Source) -> Header:
+        if source.owner not in self._readers:
+            environment, seconds = self._environments.default, self._settings.load_seconds
+            self._readers[source.owner] = HeaderReader(self._pool, environment, seconds)
+        return await self._readers[source.owner].read(source.digest, source.text)
+
+    async def imports(self, source: Source) -> Imports:
+        environment = self._environments.of(source)
+        header = (await self.header(source)).header or environment.header
+        return Imports(environment, header, owner=source.owner)
+
+    @asynccontextmanager
+    async def reading(self, source: Source) -> AsyncIterator[Imports]:
+        """Raises `RejectedError` for bad line ends, a bad header, or too costly a file."""
+        if source.text.count("\r") > 2 * source.text.count("\n"):
+            raise _rejected(_CR_ONLY)
+        header = await self.header(source)
+        if header.errors:
+            raise RejectedError(header.errors[0])
+        try:
+            yield await self.imports(source)
+        except ImportFailedError as error:
+            raise RejectedError(header.blame(str(error))) from None
+        except OverdueError:
+            seconds = self._settings.load_seconds
+            raise _rejected(f"It takes more than {seconds:g} s to load (load_seconds).") from None
+        except (CrashError, OutOfMemoryError) as error:
+            raise _rejected(str(error)) from None
+
+    async def load(self, source: Source) -> Document:
+        """An editor does not wait for the messages of the proofs that are left out."""
+        async with self.reading(source) as imports:
+            document = await retrying(lambda: self._in_worker(imports, source))
+            if not source.urgent:
+                document = await self._with_all_messages(imports, source, document)
+                self._documents[imports, source.digest] = document
+            return document
+
+    async def reload(self, source: Source) -> Document:
+        """Of a source that has loaded before, here or elsewhere."""
+        if known := self._documents.get((await self.imports(source), source.digest)):
+            return known
+        try:
+            return await self.load(source)
+        except RejectedError as error:
+            raise UnavailableError(f"The file no longer loads. {error}") from None
+
+    async def _in_worker(self, imports: Imports, source: Source) -> Document:
+        async with self._pool.lease(imports, source.digest, urgent=source.urgent) as worker:
+            stepper = Stepper(self._pool, self._settings, imports)
+            return Document.model_validate(await stepper.load(worker, source))
+
+    async def _with_all_messages(
+        self, imports: Imports, source: Source, document: Document
+    ) -> Document:
+        if not any(command.skipped for command in document.commands):
+            return document
+        commands: list[Command] = []
+        for command in document.commands:
+            known = self._compilers.known(imports, command)
+            # Even another command's message, as of `#print axioms`, can depend on a proof.
+            if known is None and (command.skipped or (command.diagnostics and not command.holes)):
+                compiled = await retrying(lambda: self._compilers.submitted(imports, source))
+                return document.with_messages_of(compiled)
+            commands.append(known or command)
+        return Document(commands=commands, completion=document.completion)
+
+
+def _rejected(message: str) -> RejectedError:
+    return RejectedError(Diagnostic(line=1, column=0, message=message))
