@@ -1,8 +1,9 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+QUICK := builtin_policy core_queue long_files promises search strategies verify worker
 
-.PHONY: run install stack chaos train-demo test lint
+.PHONY: run install stack chaos train-demo test test-quick lint
 
 run: install
 	$(BIN)/bestfirst serve --port $(PORT) --example
@@ -22,6 +23,10 @@ train-demo: .venv/installed-train
 test: .venv/installed-dev
 	$(BIN)/bestfirst setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-quick: .venv/installed-dev
+	$(BIN)/bestfirst setup
+	$(BIN)/pytest --numprocesses 2 $(QUICK:%=tests/test_%.py)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

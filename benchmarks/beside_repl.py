@@ -1,6 +1,7 @@
 """Tactics a second of `/sessions` and of leanprover-community/repl, both on one core.
 
-The argument is the REPL's binary, built with the same Lean.
+The argument is the REPL's binary, built with the same Lean. The REPL always makes error texts, so
+`/sessions` is measured without them and with them.
 """
 
 import itertools
@@ -70,4 +71,7 @@ if __name__ == "__main__":
         running(Path(folder), workers=1) as server,
         subprocess.Popen([sys.argv[1]], env=find_toolchain(Settings()).variables, **pipes) as repl,
     ):
-        compare({"bestfirst": Sessions(server.url), "REPL": Repl(repl)})
+        peer = Repl(repl)
+        for errors in (False, True):
+            print("With error texts" if errors else "Without error texts")
+            compare({"bestfirst": Sessions(server.url, errors), "REPL": peer})

@@ -30,7 +30,8 @@ def outcomes(prover, theorem):
 class Sessions:
     """The client shares its cores with the service, so it is the lightest that there is."""
 
-    def __init__(self, url):
+    def __init__(self, url, errors=False):
+        self.errors = errors
         self.connection = http.client.HTTPConnection(urlsplit(url).netloc)
         self.path = None
 
@@ -48,5 +49,6 @@ class Sessions:
         return session["holes"][0]["state"]
 
     def run(self, state, tactics):
-        reply = self.call("POST", f"{self.path}/run", state=state, tactics=tactics)
+        body = {"state": state, "tactics": tactics, "errors": self.errors}
+        reply = self.call("POST", f"{self.path}/run", **body)
         return [(result["outcome"], result["state"]) for result in reply["results"]]

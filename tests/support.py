@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from os.path import basename
 from pathlib import Path
@@ -21,12 +21,15 @@ from bestfirst.core.contracts.jobs import ProveRequest
 from bestfirst.core.contracts.policy import Candidate, PolicyProfile, Proposal
 from bestfirst.core.contracts.verifier import Source, State
 from bestfirst.core.runtime.memory_cache import MemoryCache
+from bestfirst.core.settings import Settings
 from bestfirst.core.settings.secrets import sha256
 from bestfirst.search.context import Context, Parameters
 from bestfirst.search.graph.nodes import Graph
 from bestfirst.search.jobs.job import JobWork
 from bestfirst.search.schedule import TimeBudget
 from bestfirst.search.strategies.best_first import BestFirst
+from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.service import LeanVerifier
 
 BESTFIRST = str(Path(sys.executable).with_name("bestfirst"))
 ROOT = Path(__file__).parents[1]
@@ -219,3 +222,12 @@ async def work_on(verifier, settings, planners, source, policy, **fields):
     request = ProveRequest(source=source, search={"reuse": False}, **defaults | fields)
     work = JobWork(settings, shared, request, request.budget.seconds)
     return await work.run(), work.report
+
+
+@asynccontextmanager
+async def verifier_with(environment, **settings):
+    verifier = LeanVerifier(Settings(workers=2, **settings), Environments(environment))
+    try:
+        yield verifier
+    finally:
+        await verifier.close()

@@ -1,12 +1,17 @@
 """One goal for each kind of rule, of which plain automation proves none."""
 
+import re
+import tomllib
+
 import pytest
 
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.outline import KNOWN_TACTICS
 from bestfirst.core.contracts.policy import Query
-from bestfirst.tactic.builtin.policy import BuiltinPolicy, offered
-from support import context, rooted, search
+from bestfirst.tactic.builtin.policy import WEIGHTS, BuiltinPolicy, offered
+from bestfirst.tactic.builtin.rule import RULES
+from bestfirst.tactic.builtin.rules import arithmetic
+from support import ROOT, context, rooted, search
 
 GOALS = {
     "generalising": "def go : List Nat → Nat → Nat | [], a => a | x :: xs, a => go xs (a + x)\n"
@@ -86,3 +91,30 @@ async def test_the_library_is_not_searched_for_a_goal_about_the_file_alone(verif
     names = {premise.name for premise in (*found.steps, *found.related)}
     assert names == {"within_stop", "Path.turn.inj"}
     assert found.complete
+
+
+def test_every_rule_has_one_name_and_its_weights():
+    assert sorted(rule.name for rule in RULES) == sorted(WEIGHTS)
+
+
+@pytest.mark.parametrize("name", ["ih", "ih₁", "a_ih", "this"])
+async def test_the_name_of_a_hypothesis_changes_no_score(verifier, name):
+    text = "example (xs : List Nat) (NAME : xs.sum = 0) : (xs ++ xs).sum = xs.length := by sorry"
+
+    async def scores(name):
+        found = offered(await outline(verifier, text.replace("NAME", name)))
+        return sorted((each.rule, each.score) for each in found.values())
+
+    assert await scores(name) == await scores("fact")
+
+
+async def test_the_manuals_rule_works(verifier, monkeypatch):
+    manual = (ROOT / "docs/architecture.md").read_text().partition("### Adding a rule")[2]
+    code, line = re.search(r"```python\n(.*?)```.*?`(by_sign.*?)`", manual, re.DOTALL).groups()
+    monkeypatch.setitem(WEIGHTS, "by_sign", tomllib.loads(line)["by_sign"])
+    exec(code, vars(arithmetic).copy())
+    try:
+        found = offered(await outline(verifier, "example (a b : Int) : a ≤ b := by sorry"))
+    finally:
+        RULES.pop()
+    assert found["by_cases 0 ≤ b <;> omega"].score == pytest.approx(-2.7)

@@ -2,7 +2,8 @@
 
 import asyncio
 import signal
-from contextlib import asynccontextmanager, suppress
+import threading
+from contextlib import suppress
 
 import httpx
 import psutil
@@ -16,8 +17,7 @@ from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from bestfirst.verifier import isolated
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.process import LeanProcess
-from bestfirst.verifier.service import LeanVerifier
-from support import first_state, gone, running, until, work_on
+from support import first_state, gone, running, until, verifier_with, work_on
 
 SOURCE = """\
 def Far (n : Nat) : Prop := ∃ k, k * k = n + 1522755
@@ -48,15 +48,6 @@ class Killer:
             return await call(process, request, *rest)
 
         monkeypatch.setattr(LeanProcess, "call", watched)
-
-
-@asynccontextmanager
-async def verifier_with(environment, **settings):
-    verifier = LeanVerifier(Settings(workers=2, **settings), Environments(environment))
-    try:
-        yield verifier
-    finally:
-        await verifier.close()
 
 
 @pytest.fixture
@@ -115,11 +106,12 @@ async def test_a_file_that_is_too_much_gets_its_own_message(environment, command
 
 def test_work_ends_when_its_caller_leaves(environment, tmp_path):
     with running(tmp_path, workers=1) as server:
+        during = []
         for number in range(3):
             body = {"source": f"#eval IO.sleep {600_000 + number}\ndef a := 1"}
+            threading.Timer(0.5, lambda: during.extend(server.descendants())).start()
             with pytest.raises(httpx.ReadTimeout):
                 server.http.post("/verify", json=body, timeout=1)
-        during = server.descendants()
         reply = server.http.post("/verify", json={"source": "def a := 1"}, timeout=60)
         assert reply.json()["valid"]
         until(lambda: any(map(gone, during)))

@@ -39,10 +39,16 @@ class Toolchain:
     def of(cls, *lean: str | Path, cwd: Path | None = None) -> "Toolchain":
         """The toolchain behind a command that runs `lean`."""
         prefix = Path(run([*lean, "--print-prefix"], cwd=cwd).strip()).resolve()
+        return cls.at(prefix)
+
+    @classmethod
+    def at(cls, prefix: Path) -> "Toolchain":
         banner = run([prefix / "bin/lean", "--version"])
         version = re.search(r"version ([\w.-]+)", banner)
         if not version:
-            raise SetupError(f"{lean[0]} is not Lean 4: it calls itself {banner.strip()!r}.")
+            raise SetupError(
+                f"{prefix}/bin/lean is not Lean 4: it calls itself {banner.strip()!r}."
+            )
         return cls(prefix, version[1], banner.strip())
 
     @property
@@ -100,7 +106,7 @@ def find_toolchain(settings: Settings) -> Toolchain | None:
     if settings.lean is None and (own := _on_path()) and own.supported:
         return own
     prefix = _managed_prefix(settings)
-    return Toolchain.of(prefix / "bin/lean") if conda.is_complete(prefix) else None
+    return Toolchain.at(prefix.resolve()) if conda.is_complete(prefix) else None
 
 
 def ensure_toolchain(settings: Settings, console: Console) -> Toolchain:

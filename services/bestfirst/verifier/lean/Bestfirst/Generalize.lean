@@ -107,7 +107,7 @@ private partial def abstractTerms (claim : Claim) (tried : Array Expr) (k : Clai
     unless !type.isConstOf ``Bool && (← isDataType type) do continue
     let result ← withLocalDeclD `x type fun x => do
       let wider := claim.map (·.replace fun e => if e == term then x else none)
-      unless wider.toExpr != whole && (← isTypeCorrect wider.toExpr) && (← plausible wider.toExpr) do
+      unless ← pure (wider.toExpr != whole) <&&> isTypeCorrect wider.toExpr <&&> plausible wider.toExpr do
         return none
       some <$> abstractTerms wider tried k
     if let some result := result then return result
@@ -133,10 +133,10 @@ def generalizations (goal : MVarId) (k : Claim → TestM Unit) : TestM Unit := d
         for fact in ground do
           let assuming : Claim := { hypotheses := #[fact], conclusion }
           let related := (applications fact).any fun term => term.hasFVar && term.occurs conclusion
-          if ground.size > 1 && related && (← plausible assuming.toExpr) then
+          if ← pure (ground.size > 1 && related) <&&> plausible assuming.toExpr then
             abstractTerms assuming #[] k
       let assuming : Claim := { hypotheses := ground.reverse, conclusion }
-      if variant == target && !ground.isEmpty && (← plausible assuming.toExpr) then
+      if ← pure (variant == target && !ground.isEmpty) <&&> plausible assuming.toExpr then
         abstractTerms assuming #[] fun claim => do abstractTerms (← dropHypotheses claim) #[] k
       if holdsAlone then break
 

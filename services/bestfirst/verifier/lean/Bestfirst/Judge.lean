@@ -15,10 +15,12 @@ structure Replayed where
   /-- The theorems that were added under another name. -/
   renamed : NameMap Name := {}
 
-/-- The submitted text gives only statements to compare with, so its proofs need no `check`. -/
-def replay (imported : Environment) (json : Json) (check : Bool) : IO Replayed := do
-  let exported ← IO.ofExcept (Export.read json)
+/-- Adds each declaration that the kernel accepts. With `later`, theorems are added at once and checked
+on other threads, and the result counts only if every task gives `true`. -/
+private def addAll (imported : Environment) (exported : Export.Group) (check later : Bool) :
+    IO (Replayed × Array (Task Bool)) := do
   let mut result : Replayed := { env := imported, exported }
+  let mut tasks := #[]
   for (name, declaration) in exported.declarations do
     let mut declaration := declaration
     -- Lean derives some lemmas on demand, so a module can repeat one that its imports hide from it.
@@ -26,11 +28,21 @@ def replay (imported : Environment) (json : Json) (check : Bool) : IO Replayed :
       if (imported.toKernelEnv.find? name).any (·.isTheorem) then
         declaration := .thmDecl { info with name := name.str "_again" }
         result := { result with renamed := result.renamed.insert name (name.str "_again") }
+    let (before, added, deferred) := (result.env, declaration, check && later && declaration matches .thmDecl _)
+    if deferred then
+      tasks := tasks.push (← BaseIO.asTask (Except.isOk <$> (kernelAdd before added).toBaseIO))
     try
-      result := { result with env := ← kernelAdd result.env declaration check }
+      result := { result with env := ← kernelAdd before added (check && !deferred) }
     catch error =>
       result := { result with rejected := result.rejected.insert name (toString error) }
-  return result
+  return (result, tasks)
+
+/-- The submitted text gives only statements to compare with, so its proofs need no `check`. -/
+def replay (imported : Environment) (json : Json) (check : Bool) : IO Replayed := do
+  let exported ← IO.ofExcept (Export.read json)
+  let (result, tasks) ← addAll imported exported check (later := true)
+  if tasks.all (·.get) then return result
+  Prod.fst <$> addAll imported exported check (later := false)
 
 /-- The axioms under a constant, and the declarations under it that contain a `sorry`. -/
 structure Assumptions where

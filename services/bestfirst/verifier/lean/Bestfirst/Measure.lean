@@ -36,7 +36,7 @@ builtin_initialize
     if let (some type, some start) := (type?, stx.getPos?) then
       let listed := ((← getOptions).get screened "").contains (label ((← getFileMap).toPosition start))
       -- Lean turns error recovery off while it guesses, and on again for the measure that it has chosen.
-      if listed && !(← read).errToSorry && (← withoutModifyingState (failsOnTests type)) then
+      if ← pure (listed && !(← read).errToSorry) <&&> withoutModifyingState (failsOnTests type) then
         throwError "the measure does not decrease"
     throwUnsupportedSyntax
 
