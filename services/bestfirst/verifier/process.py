@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import psutil
 from cachetools.func import ttl_cache
+from pydantic_core import from_json
 
 from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.runtime import meter, metrics
@@ -21,6 +22,7 @@ T = TypeVar("T")
 
 _LONGEST_LINE_BYTES = 2**28
 _MEMORY_POLL_SECONDS = 0.1
+_QUICK_POLL_SECONDS = 1  # for a process whose replies keep coming, since each is then small work
 _IDLE_POLL_SECONDS = 30
 _FAMILY_SECONDS = 2  # between looks for the processes that a process has started
 _INTERRUPT_GRACE_SECONDS = 1.5
@@ -104,6 +106,7 @@ class LeanProcess:
         self._over_memory = False
         self._killed = False
         self._output = b""
+        self._reply_count = 0
         self.busy = False
         self.purpose: str | None = None  # the kind of all its work, if it has only one
         self._used = asyncio.Event()
@@ -203,10 +206,11 @@ class LeanProcess:
 
     async def _receive(self) -> dict[str, Any]:
         try:
-            reply: dict[str, Any] = dict(json.loads(await self._replies.readline()))
+            reply: dict[str, Any] = dict(from_json(await self._replies.readline()))
         except (ValueError, TypeError):  # the end of the stream, or a line that is not ours
             raise await self._cause_of_death() from None
         self.busy = "item" in reply
+        self._reply_count += 1
         return reply
 
     async def _cause_of_death(self) -> UnavailableError:
@@ -234,14 +238,19 @@ class LeanProcess:
 
     async def _watch_memory(self) -> None:
         """Lean overshoots its own `-M` by hundreds of MB. Mapped `.olean` files do not count."""
+        clock = asyncio.get_running_loop().time
+        looked = clock()
         while not self._over_memory:
             if not self.busy:
                 self._used.clear()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_IDLE_POLL_SECONDS):
                         await self._used.wait()
+            replies = self._reply_count
             await asyncio.sleep(_MEMORY_POLL_SECONDS)
-            self._over_memory = _private_bytes(self._child.pid) > self._memory_mb * 2**20
+            if replies == self._reply_count or clock() - looked > _QUICK_POLL_SECONDS:
+                looked = clock()
+                self._over_memory = _private_bytes(self._child.pid) > self._memory_mb * 2**20
         self.kill()
 
 

@@ -23,12 +23,12 @@ class Action(Enum):
     RUN_TACTICS = auto()  # run the best tactics that are waiting
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Move:
     """A tactic that waits to be run."""
 
     candidate: Candidate
-    rank: float  # its score, less a penalty if it has already timed out
+    rank: float  # its score, less a penalty if it or a similar tactic has timed out
     effort: float  # the share of a tactic's limits that it gets
 
 
@@ -47,7 +47,7 @@ class Visit:
     wanted_at: int = -1  # the number of proved nodes when it was last known to be needed
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Task:
     action: Action
     visit: Visit
@@ -87,8 +87,9 @@ class Frontier:
         return None
 
     @property
-    def is_empty(self) -> bool:
-        return not self._heap
+    def size(self) -> int:
+        """The tasks that wait, including some that are out of date."""
+        return len(self._heap)
 
     def set_moves(self, visit: Visit, moves: Iterable[Move]) -> None:
         visit.moves = sorted(moves, key=lambda move: -move.rank)

@@ -20,6 +20,7 @@ from bestfirst.search.strategies.passes import Pass, TacticRunner
 
 # The search gives up early when this many passes in a row had nothing new to try.
 _FRUITLESS_PASSES = 8
+_AGENTS_FOR_A_SPARE = 3
 # Selecting lemmas costs as much as several tactics, so it waits like a tactic of this score.
 _SELECTION_RANK = -1.0
 # While the imports are being indexed, selection is repeated, each time ranked lower, down to this.
@@ -62,7 +63,9 @@ class Search:
         """Until the root is proved, the time is spent, or no task's priority reaches `floor`."""
         if self._root.proved or not budget.left:
             return self._root.proved
-        tasks = [asyncio.create_task(self._agent(floor)) for _ in range(agents)]
+        tasks = [
+            asyncio.create_task(self._agent(floor)) for _ in range(agents + self._spares(agents))
+        ]
         try:
             with suppress(TimeoutError):
                 for ended in asyncio.as_completed(tasks, timeout=budget.left):
@@ -143,17 +146,22 @@ class Search:
                 await self._work(current, floor)
             finally:
                 current.agents -= 1
-            if self._root.proved or not current.frontier.is_empty:
+            if self._root.proved or current.frontier.size:
                 return
             if current in self._passes:
                 self._passes.remove(current)
                 self._fruitless = 0 if current.tactics else self._fruitless + current.size
 
+    def _spares(self, agents: int) -> int:
+        """A pooled pass has more agents, so that Lean has work while some are in Python."""
+        return 0 if self._context.policy.profile.samples else agents // _AGENTS_FOR_A_SPARE
+
     def _free_pass(self) -> Pass | None:
         """One that has room for another agent, or else a new one."""
         parameters = self._context.parameters
         seats = 1 if self._context.policy.profile.samples else parameters.agents
-        if found := next((each for each in self._passes if each.agents < seats), None):
+        room = seats + self._spares(seats)
+        if found := next((each for each in self._passes if each.agents < room), None):
             return found
         if not (numbers := list(itertools.islice(self._numbers, seats))):
             return None

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,10 +14,13 @@ from bestfirst.search.graph.frontier import Action, Frontier, Move, Task, Visit
 from bestfirst.search.graph.nodes import Edge, Node
 
 _TIMEOUT_PENALTY = 4.0
+_SIBLING_PENALTY = 0.7
 # Tactics whose scores are this close go to Lean together.
 _BATCH_SPREAD = 0.45
 # A batch ends after this time, so that the tactics behind a slow one go to another agent.
 _BATCH_SECONDS = 0.05
+# Python keeps up with this many agents at those limits. With more, batches grow in proportion.
+_AGENTS_SERVED = 12
 _NEW_TIME_WEIGHT = 0.3  # in a rule's running mean
 
 
@@ -69,7 +73,9 @@ class TacticRunner:
     async def run_best(self, current: Pass, visit: Visit) -> None:
         """Run a batch of the visit's best moves, and follow them to the goals that they leave."""
         node, batch = visit.node, []
-        moves = self._take_batch(current, visit)
+        scale = max(1, min(self._context.parameters.agents, current.frontier.size) / _AGENTS_SERVED)
+        seconds = self._batch_seconds and self._batch_seconds * scale
+        moves = self._take_batch(current, visit, _BATCH_SPREAD * scale, seconds)
         for move in list(moves):
             if move.candidate.tactic in node.running:
                 moves.remove(move)
@@ -79,18 +85,21 @@ class TacticRunner:
                 batch.append(move)
         try:
             if batch:
-                await self._run(current, node, batch)
+                await self._run(current, node, batch, seconds)
         finally:
             again = [later for move in moves if (later := _follow(current.frontier, visit, move))]
-            current.frontier.add_moves(visit, again)
+            _demote_like_timeouts(visit, batch)
+            current.frontier.set_moves(visit, [*visit.moves, *again])
 
-    def _take_batch(self, current: Pass, visit: Visit) -> list[Move]:
+    def _take_batch(
+        self, current: Pass, visit: Visit, spread: float, limit: float | None
+    ) -> list[Move]:
         """The best move, and those close behind it that are expected to fit in its time."""
         best, batch, rest, seconds = visit.moves[0], [], [], 0.0
         for move in visit.moves:
             expected = self._seconds.get(move.candidate.rule, 0)
-            fits = not self._batch_seconds or seconds + expected <= self._batch_seconds
-            close = move.rank >= best.rank - _BATCH_SPREAD and move.effort == best.effort
+            fits = not limit or seconds + expected <= limit
+            close = move.rank >= best.rank - spread and move.effort == best.effort
             if move is best or (close and fits):
                 batch.append(move)
                 seconds += expected
@@ -100,10 +109,12 @@ class TacticRunner:
         current.changed.set()
         return batch
 
-    async def _run(self, current: Pass, node: Node, moves: list[Move]) -> None:
+    async def _run(
+        self, current: Pass, node: Node, moves: list[Move], seconds: float | None
+    ) -> None:
         context, effort = self._context, moves[0].effort
         tactics = [move.candidate.tactic for move in moves]
-        options = RunOptions(effort=effort, until_closed=True, slice_seconds=self._batch_seconds)
+        options = RunOptions(effort=effort, until_closed=True, slice_seconds=seconds)
         node.running.update(tactics)
         try:
             steps = await context.verifier.run(node.state, tactics, options)
@@ -126,6 +137,19 @@ def _answer(node: Node, move: Move) -> Edge | None:
     """What Lean said to this move, unless more effort could change that."""
     edge = node.edges.get(move.candidate.tactic)
     return None if edge and edge.outcome is Outcome.TIMEOUT and edge.effort < move.effort else edge
+
+
+def _demote_like_timeouts(visit: Visit, ran: list[Move]) -> None:
+    """Where one `simp` loops, the others tend to as well. They wait behind other tactics."""
+
+    def kind(move: Move) -> str:
+        return re.split(r"[\s_]", move.candidate.tactic, maxsplit=1)[0]
+
+    for move in ran:
+        edge = visit.node.edges.get(move.candidate.tactic)
+        if edge and edge.outcome is Outcome.TIMEOUT:
+            for other in visit.moves:
+                other.rank -= _SIBLING_PENALTY * (kind(other) == kind(move))
 
 
 def _follow(frontier: Frontier, visit: Visit, move: Move) -> Move | None:

@@ -3,7 +3,8 @@
 import pkgutil
 import random
 import tomllib
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from bestfirst.core.contracts.policy import Candidate, PolicyProfile, Proposal, 
 from bestfirst.tactic.builtin import rules
 from bestfirst.tactic.builtin.from_text import outline_from_text
 from bestfirst.tactic.builtin.goal import Goal
-from bestfirst.tactic.builtin.rule import RULES
+from bestfirst.tactic.builtin.rule import RULES, Rule
 
 NAME = "builtin"
 WEIGHTS: dict[str, dict[str, float]] = tomllib.loads(
@@ -30,20 +31,19 @@ class BuiltinPolicy:
 
     async def propose(self, query: Query) -> Proposal:
         outline = query.outline or outline_from_text(query.goal)
-        noise = random.Random(query.seed)
-        candidates = [
-            replace(found, score=found.score * noise.lognormvariate(0, query.temperature))
-            for found in (offered(outline, query.premises).values() if outline else ())
-            if found.tactic.startswith(query.prefix)
-        ]
+        noise = partial(random.Random(query.seed).lognormvariate, 0, query.temperature)
+        found = offered(outline, query.premises, noise).values() if outline else ()
+        candidates = [each for each in found if each.tactic.startswith(query.prefix)]
         candidates.sort(key=lambda candidate: -candidate.score)
         return Proposal(candidates[: query.width])
 
 
-def offered(outline: Outline, premises: Premises | None = None) -> dict[str, Candidate]:
+def offered(
+    outline: Outline, premises: Premises | None = None, noise: Callable[[], float] = lambda: 1
+) -> dict[str, Candidate]:
     """By tactic. With `premises` only the rules that use lemmas run, and else only the others."""
     goal = Goal(outline, premises or Premises())
-    found: dict[str, Candidate] = {}
+    best: dict[str, tuple[float, Rule]] = {}
     for rule in RULES:
         if rule.uses_lemmas != (premises is not None) or not rule.applies(goal):
             continue
@@ -51,6 +51,9 @@ def offered(outline: Outline, premises: Premises | None = None) -> dict[str, Can
         for tactic, features in rule.offers(goal):
             score = weights["bias"] + sum(weights[name] * size for name, size in features.items())
             tactic = goal.exposing(tactic)
-            if tactic not in found or found[tactic].score < score:
-                found[tactic] = Candidate(tactic, score, NAME, rule.costly, rule.name)
-    return found
+            if tactic not in best or best[tactic][0] < score:
+                best[tactic] = score, rule
+    return {
+        tactic: Candidate(tactic, score * noise(), NAME, rule.costly, rule.name)
+        for tactic, (score, rule) in best.items()
+    }
