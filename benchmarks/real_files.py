@@ -1,7 +1,8 @@
 """Rows of `{name, source}` from a real project, one at a time on one warm service.
 
 It gives the rows that are proved, the share of Lean's time that tactics get in the other rows'
-jobs (from `/metrics`), and a proved row's time beside that of plain `lean` on its result.
+jobs (from `/metrics`), and a proved row's time beside that of plain `lean` on its result. A second
+share, from `usage.lean_seconds`, leaves out the work that comes before a search or after it.
 """
 
 import argparse
@@ -44,6 +45,9 @@ def summarise(jobs):
         spent = sum((Counter(job["spent"]) for job in failed), Counter())
         shares = [f"{kind} {seconds / spent.total():.0%}" for kind, seconds in spent.most_common()]
         print(f"Lean's time in failed searches: {', '.join(shares)}")
+        own = sum((Counter(job["usage"].get("lean_seconds")) for job in failed), Counter())
+        if searching := own.total() - own["imports"] - own["file"] - own["check"]:
+            print(f"Without imports, loading and checks: tactics {own['tactics'] / searching:.0%}")
         tactics = statistics.median(job["usage"]["tactics"] for job in failed)
         print(f"A failed search tries {tactics:.0f} tactics (median)")
 
