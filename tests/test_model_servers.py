@@ -12,10 +12,9 @@ from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.policy import Query
 from bestfirst.core.settings import Settings
-from bestfirst.search.search import Search
 from bestfirst.tactic.factory import open_policy
 from standin import HANG, StandIn, error, says, serving
-from support import context, rooted, running
+from support import context, rooted, running, search
 
 QUERY = Query("⊢ True", 1, 1.3)
 EASY = "theorem t (a b : Nat) (h : a < b) : a ≠ b := by sorry"
@@ -180,8 +179,8 @@ async def test_a_retry_costs_the_search_no_node(standin, verifier):
     standin.faults = [error(500), error(429)]
     graph, root = await rooted(verifier, "example (p : Prop) : p → p := by sorry")
     async with alone(standin.url) as policy:
-        shared = context(verifier, policy)
-        assert await Search(shared, graph, root).run(60)
+        shared = context(verifier, policy, graph)
+        assert await search(shared, root, 60)
     assert shared.usage.expansions == 2
 
 

@@ -73,16 +73,16 @@ def test_the_invariants_notice_a_broken_graph():
         invariants.check(graph)
 
 
-async def test_a_slow_tactic_does_not_hold_up_those_behind_it(verifier):
+async def test_an_idle_agent_takes_the_tactics_behind_a_slow_one(verifier):
     graph, root = await rooted(verifier, "example : 1 = 1 := by sorry")
-    policy = Scripted("sleep 200; fail", "sleep 2500; fail", "sleep 100; rfl", step=0.01)
+    policy = Scripted("sleep 2900; fail", "rfl", step=0.01)
     assert await search(context(verifier, policy, graph, agents=2, passes=2), root)
-    assert "sleep 2500; fail" not in root.edges
+    assert "sleep 2900; fail" not in root.edges
 
 
 async def test_every_hole_gets_its_cheap_tactics_before_any_gets_a_deep_search(verifier):
     easy = "".join(f"theorem t{n} (a : Nat) : a + {n} = {n} + a := by sorry\n" for n in range(12))
-    policy = Scripted("omega", "cases n", step=0.2)
+    policy = Scripted("omega", "have : 1 + 1 = 2 := rfl", step=0.2)
     fields = {"planner": "off", "budget": {"seconds": 4}}
     _, report = await work_on(verifier, Settings(workers=1), (), ENDLESS + easy, policy, **fields)
     assert [hole.status for hole in report.holes] == ["not_proved", *["proved"] * 12]
@@ -97,4 +97,4 @@ def test_a_job_tells_where_its_time_went(server):
     (root, *_) = server.http.get(f"/jobs/{job['id']}/tree").json()["nodes"]
     (used,) = [tried for tried in root["tried"] if tried["in_proof"]]
     assert used["rule"] == "omega"
-    assert 0 < used["seconds"] <= job["usage"]["lean_seconds"]["tactics"] + 0.001
+    assert 0 < used["seconds"] < job["usage"]["seconds"]

@@ -31,6 +31,7 @@ class Pass:
     size: int  # how many of the K passes it stands for
     expansions_left: int
     agents: int = 0
+    idle: int = 0  # of those, how many wait for a task
     tactics: int = 0  # that Lean ran for it
     under_way: int = 0  # work that may yet add tasks
     changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -38,7 +39,11 @@ class Pass:
     async def next_task(self, floor: float) -> Task | None:
         while (task := self.frontier.pop(floor)) is None and self.under_way:
             self.changed.clear()
-            await self.changed.wait()
+            self.idle += 1
+            try:
+                await self.changed.wait()
+            finally:
+                self.idle -= 1
         return task
 
     @contextmanager
@@ -94,13 +99,13 @@ class TacticRunner:
     def _take_batch(
         self, current: Pass, visit: Visit, spread: float, limit: float | None
     ) -> list[Move]:
-        """The best move, and those close behind it that are expected to fit in its time."""
+        """The best move. If no agent is idle, also those close behind it that fit in the time."""
         best, batch, rest, seconds = visit.moves[0], [], [], 0.0
         for move in visit.moves:
             expected = self._seconds.get(move.candidate.rule, 0)
             fits = not limit or seconds + expected <= limit
             close = move.rank >= best.rank - spread and move.effort == best.effort
-            if move is best or (close and fits):
+            if move is best or (close and fits and not current.idle):
                 batch.append(move)
                 seconds += expected
             else:
