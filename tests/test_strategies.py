@@ -76,6 +76,7 @@ def test_the_invariants_notice_a_broken_graph():
 async def test_an_idle_agent_takes_the_tactics_behind_a_slow_one(verifier):
     graph, root = await rooted(verifier, "example : 1 = 1 := by sorry")
     policy = Scripted("sleep 2900; fail", "rfl", step=0.01)
+    policy.profile = policy.profile.model_copy(update={"samples": False})
     assert await search(context(verifier, policy, graph, agents=2, passes=2), root)
     assert "sleep 2900; fail" not in root.edges
 
