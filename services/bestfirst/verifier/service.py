@@ -68,6 +68,8 @@ class LeanVerifier:
         if not self._environments.of(source).programs:
             return
         imports = await self._loader.imports(source)
+        if self._settings.workers > 1:
+            self._pool.start_shared(replace(imports, program="checker"))
         if self._settings.workers >= _CORES_TO_COMPILE_AHEAD:
             self._compilers.start(imports, source, self._settings.check_seconds)
         elif not self._compilers.is_ready(imports, source):

@@ -92,7 +92,9 @@ def _on_path() -> Toolchain | None:
         return None
     elan = Path(lean).with_name("elan")
     if not elan.exists():
-        return Toolchain.of(lean)
+        prefix = Path(lean).resolve().parent.parent
+        is_whole = (prefix / "lib/lean/Init.olean").exists()  # and not a wrapper script
+        return Toolchain.at(prefix) if is_whole else Toolchain.of(lean)
     # Asking elan's `lean` anything can start a download, so go to what elan has installed.
     installed = [Toolchain.of(path) for path in sorted(_elan_folder().glob("*/bin/lean"))]
     usable = [toolchain for toolchain in installed if toolchain.supported]
