@@ -10,7 +10,7 @@ from fastapi import FastAPI
 
 from bestfirst.api.app import open_api
 from bestfirst.api.session_store import MemorySessions
-from bestfirst.cli.caches import open_cache
+from bestfirst.cli.local import open_local
 from bestfirst.core.contracts.policy import Policy
 from bestfirst.core.contracts.verifier import Verifier
 from bestfirst.core.runtime.tasks import background
@@ -18,8 +18,6 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Registry
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
-from bestfirst.planner.factory import open_planners
-from bestfirst.search.context import Context
 from bestfirst.search.jobs.runner import run_queue
 from bestfirst.search.quick import quick_proof
 from bestfirst.tactic.editors.routes import editor_routes
@@ -44,11 +42,10 @@ async def open_prover(settings: Settings, environments: Environments) -> AsyncIt
         enter = stack.enter_async_context
         database = stack.enter_context(closing(Database(settings)))
         database.migrate()
-        store, verifier = JobStore(database, settings), LeanVerifier(settings, environments)
-        stack.push_async_callback(verifier.close)
+        store = JobStore(database, settings)
         policy = await enter(open_policy(settings, Registry(database)))
-        planners, cache = await enter(open_planners(settings)), await enter(open_cache(settings))
-        jobs = run_queue(settings, store.claims, Context(verifier, policy, planners, cache))
+        context, verifier = await enter(open_local(settings, environments, policy))
+        jobs = run_queue(settings, store.claims, context)
         yield Prover(store, verifier, policy, await enter(background(jobs)))
 
 

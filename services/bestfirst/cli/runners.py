@@ -6,18 +6,16 @@ from contextlib import AsyncExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bestfirst.cli.caches import open_cache
+from bestfirst.cli.local import open_local
 from bestfirst.core.contracts.jobs import JobStatus, ProveRequest, Report
 from bestfirst.core.contracts.policy import Policy
 from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.limits import budget_seconds
-from bestfirst.planner.factory import open_planners
 from bestfirst.search.context import Context
 from bestfirst.search.jobs.job import JobWork
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from bestfirst.verifier.environments import Environments
-from bestfirst.verifier.service import LeanVerifier
 
 if TYPE_CHECKING:
     from bestfirst.client import Client
@@ -62,15 +60,13 @@ def _on_service(
 async def _open_context(
     stack: AsyncExitStack, settings: Settings, service: Environments
 ) -> Context:
-    verifier, enter = LeanVerifier(settings, service), stack.enter_async_context
-    stack.push_async_callback(verifier.close)
     policy: Policy = BuiltinPolicy()
     if settings.chosen_backend != "builtin":
         from bestfirst.tactic.factory import open_policy  # it is slow to import
 
-        policy = await enter(open_policy(settings))
-    planners, cache = await enter(open_planners(settings)), await enter(open_cache(settings))
-    return Context(verifier, policy, planners, cache)
+        policy = await stack.enter_async_context(open_policy(settings))
+    context, _ = await stack.enter_async_context(open_local(settings, service, policy))
+    return context
 
 
 async def _directly(

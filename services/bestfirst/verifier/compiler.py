@@ -7,7 +7,7 @@ which the workers leave out. It runs nothing else, and it serves one check.
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cachetools import LRUCache
@@ -22,6 +22,10 @@ Exports = list[dict[str, Any]]  # one for each environment; see `Bestfirst/Targe
 
 _KEEP_SECONDS = 900  # for which a process waits for its check
 _KNOWN_COMMANDS = 100_000
+_KNOWN_FILES = 64
+_START_CHARACTERS = 4000  # by which a file is recognised
+# With fewer cores, compiling the submitted text during the search would slow that down too much.
+_CORES_TO_COMPILE_AHEAD = 4
 
 
 @dataclass
@@ -52,14 +56,37 @@ class Compilers:
         self._ahead: dict[tuple[Imports, str], asyncio.Task[_Ready]] = {}  # the oldest first
         # Commands without a hole or an error, by the hash of the file up to their end.
         self._known: LRUCache[tuple[Imports, str], Command] = LRUCache(_KNOWN_COMMANDS)
+        self._starts: LRUCache[tuple[Imports, str], None] = LRUCache(_KNOWN_FILES)
 
     def known(self, imports: Imports, command: Command) -> Command | None:
         return self._known.get((imports, command.key))
 
-    def is_ready(self, imports: Imports, source: Source) -> bool:
-        return (imports, source.digest) in self._ahead
+    def on_load(self, imports: Imports, source: Source) -> asyncio.Task[Document] | None:
+        """Start the check's process beside the worker. It compiles a new, long file at once."""
+        start = imports, source.text[:_START_CHARACTERS]
+        if len(source.text) > _START_CHARACTERS and start not in self._starts:
+            self._starts[start] = None
+            return self._pool.own(self.submitted(imports, source))
+        self._keep_spare(imports, source)
+        return None
 
-    def start(self, imports: Imports, source: Source, seconds: float) -> asyncio.Task[_Ready]:
+    def on_search(self, imports: Imports, source: Source) -> None:
+        """Start as much of the check as the cores leave room for."""
+        if self._settings.workers > 1:
+            self.on_check(imports)
+        if self._settings.workers >= _CORES_TO_COMPILE_AHEAD:
+            self._start(imports, source, self._settings.check_seconds)
+        else:
+            self._keep_spare(imports, source)
+
+    def on_check(self, imports: Imports) -> None:
+        self._pool.start_shared(replace(imports, program="checker"))
+
+    def _keep_spare(self, imports: Imports, source: Source) -> None:
+        if (imports, source.digest) not in self._ahead:
+            self._pool.start_spare(imports)
+
+    def _start(self, imports: Imports, source: Source, seconds: float) -> asyncio.Task[_Ready]:
         """Begin to compile the submitted text, unless that is under way or done."""
         key = imports, source.digest
         if (task := self._ahead.get(key)) is None or (task.done() and not _usable(task)):
@@ -72,7 +99,7 @@ class Compilers:
 
     async def submitted(self, imports: Imports, source: Source) -> Document:
         """The whole file with all its proofs. The process then waits for the check."""
-        task = self.start(imports, source, self._settings.load_seconds)
+        task = self._start(imports, source, self._settings.load_seconds)
         try:
             return (await asyncio.shield(task))[1]
         except asyncio.CancelledError:

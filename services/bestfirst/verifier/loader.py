@@ -4,7 +4,6 @@ A worker leaves out the proofs that have no hole. Their messages come from the f
 process, and are remembered, so that a file whose start is known does not wait for them again.
 """
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -24,7 +23,6 @@ from bestfirst.verifier.stepper import Stepper
 
 _CR_ONLY = "The lines end in CR alone, which is no line end to Lean. Save the file with LF or CRLF."
 _KNOWN_DOCUMENTS = 64
-_START_CHARACTERS = 4000  # by which a file is recognised
 
 
 class RejectedError(Exception):
@@ -45,7 +43,6 @@ class Loader:
         self._environments = environments
         self._readers: dict[str, HeaderReader] = {}
         self._documents: LRUCache[tuple[Imports, str], Document] = LRUCache(_KNOWN_DOCUMENTS)
-        self._starts: LRUCache[tuple[Imports, str], None] = LRUCache(_KNOWN_DOCUMENTS)
 
     async def header(self, source: Source) -> Header:
         if source.owner not in self._readers:
@@ -79,7 +76,7 @@ class Loader:
     async def load(self, source: Source) -> Document:
         """An editor does not wait for the messages of the proofs that are left out."""
         async with self.reading(source) as imports:
-            compiling = None if source.urgent else self._prepare_check(imports, source)
+            compiling = None if source.urgent else self._compilers.on_load(imports, source)
             try:
                 document = await retrying(lambda: self._in_worker(imports, source))
             except BaseException:
@@ -99,16 +96,6 @@ class Loader:
             return await self.load(source)
         except RejectedError as error:
             raise UnavailableError(f"The file no longer loads. {error}") from None
-
-    def _prepare_check(self, imports: Imports, source: Source) -> asyncio.Task[Document] | None:
-        """Start the check's process beside the worker. It compiles a new, long file at once."""
-        start = imports, source.text[:_START_CHARACTERS]
-        if len(source.text) > _START_CHARACTERS and start not in self._starts:
-            self._starts[start] = None
-            return self._pool.own(self._compilers.submitted(imports, source))
-        if not self._compilers.is_ready(imports, source):
-            self._pool.start_spare(imports)
-        return None
 
     async def _in_worker(self, imports: Imports, source: Source) -> Document:
         async with self._pool.lease(imports, source.digest, urgent=source.urgent) as worker:

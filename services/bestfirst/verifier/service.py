@@ -36,8 +36,6 @@ from bestfirst.verifier.stepper import Stepper
 log = logging.getLogger(__name__)
 
 _EXTRACTION_SLACK = 4  # it runs every step again, and nested steps more than once
-# With fewer cores, compiling the submitted text during the search would slow that down too much.
-_CORES_TO_COMPILE_AHEAD = 4
 
 
 class LeanVerifier:
@@ -65,15 +63,8 @@ class LeanVerifier:
         return problem
 
     async def warm_up(self, source: Source) -> None:
-        if not self._environments.of(source).programs:
-            return
-        imports = await self._loader.imports(source)
-        if self._settings.workers > 1:
-            self._pool.start_shared(replace(imports, program="checker"))
-        if self._settings.workers >= _CORES_TO_COMPILE_AHEAD:
-            self._compilers.start(imports, source, self._settings.check_seconds)
-        elif not self._compilers.is_ready(imports, source):
-            self._pool.start_spare(imports)
+        if self._environments.of(source).programs:
+            self._compilers.on_search(await self._loader.imports(source), source)
 
     async def index(self, header: str) -> None:
         """Have the lemmas of these imports indexed, however long that takes."""
@@ -209,7 +200,7 @@ class LeanVerifier:
 
     async def _final_check(self, source: Source, *, partial: bool = False) -> FinalCheck:
         imports = await self._loader.imports(source)
-        self._pool.start_shared(replace(imports, program="checker"))
+        self._compilers.on_check(imports)
         return FinalCheck(
             self._pool, self._compilers, self._settings, imports, source, partial=partial
         )
