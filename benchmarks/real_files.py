@@ -32,6 +32,9 @@ def measure(server, lean, row, seconds):
     job["spent"] = lean_seconds(server) - before
     if job["status"] == "proved":
         job["plain_seconds"] = lean.seconds(job["result"])
+    tree = server.http.get(f"/jobs/{job['id']}/tree").json()
+    tried = [step for node in tree["nodes"] for step in node["tried"]]
+    job["steps"] = [(step.get("rule"), step.get("seconds"), step["in_proof"]) for step in tried]
     return job
 
 
@@ -40,6 +43,8 @@ def summarise(jobs):
     print(f"Proved {len(proved)} of {len(jobs)}")
     if proved:
         ratios = [job["request_seconds"] / job["plain_seconds"] for job in proved]
+        warned = sum(any(" of the result: " in each for each in job["warnings"]) for job in proved)
+        print(f"Lean has a new warning for {warned} of them")
         print(f"A proved row takes {statistics.median(ratios):.2f} times plain lean (median)")
     if failed := [job for job in jobs if job["status"] == "not_proved"]:
         spent = sum((Counter(job["spent"]) for job in failed), Counter())
@@ -57,7 +62,7 @@ def main():
     parser.add_argument("rows", type=Path)
     parser.add_argument("project", type=Path, nargs="?", help="a built Lake project")
     parser.add_argument("--seconds", type=float, default=10)
-    parser.add_argument("--log", type=argparse.FileType("w"), help="gets each finished job")
+    parser.add_argument("--log", type=argparse.FileType("w"), help="gets each job, for rules.py")
     options = parser.parse_args()
     rows = [json.loads(line) for line in options.rows.read_bytes().splitlines()]
     lean, jobs = PlainLean(options.project), []

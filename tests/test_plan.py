@@ -16,7 +16,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.planner.builtin import BuiltinPlanner
 from bestfirst.planner.model import ModelPlanner
 from bestfirst.search.graph.proof import Proof
-from bestfirst.search.polish import Polisher
+from bestfirst.search.polish.polisher import Polisher
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from standin import error, serving
 from support import first_state, lean_complaints

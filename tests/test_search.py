@@ -11,7 +11,7 @@ from bestfirst.core.contracts.verifier import Outcome, Source, State, Step
 from bestfirst.search.graph.frontier import Frontier
 from bestfirst.search.graph.nodes import Graph
 from bestfirst.search.graph.proof import Proof
-from bestfirst.search.polish import Polisher, closes
+from bestfirst.search.polish.polisher import Polisher, closes
 from support import Scripted, context, rooted, search
 
 START = State(Source(""), 0)

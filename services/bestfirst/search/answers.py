@@ -20,7 +20,7 @@ class Answers:
         self._asking: defaultdict[tuple[Node, object], asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def outline(self, node: Node) -> Outline | None:
-        return await self._once(node, questions.outline)
+        return await self._once(node, questions.outline_for_search)
 
     async def identity(self, node: Node) -> questions.Identity | None:
         return await self._once(node, questions.identity)

@@ -6,7 +6,7 @@ from bestfirst.core.runtime.tasks import race
 from bestfirst.search.context import Context
 from bestfirst.search.graph.nodes import Graph, Node
 from bestfirst.search.graph.proof import for_each_goal
-from bestfirst.search.polish import Polisher, closes
+from bestfirst.search.polish.polisher import Polisher, closes
 from bestfirst.search.schedule import TimeBudget
 from bestfirst.search.strategies.best_first import BestFirst
 from bestfirst.search.strategies.cached import CachedSearch
@@ -15,6 +15,7 @@ from bestfirst.search.strategies.refute import Refute
 from bestfirst.search.strategies.strategy import Portfolio
 
 _OPEN_GOALS_SHOWN = 3
+_NO_VALUE = "No value was found under which the holes that depend on it could be proved."
 _GUESSED = "Lean guessed the measure, and another may do: name it with `termination_by`."
 
 
@@ -42,6 +43,14 @@ class HoleWork:
     def is_open(self) -> bool:
         return self.report.status is HoleStatus.SEARCHING
 
+    def accept(self, proof: str, search: "HoleWork | None" = None) -> None:
+        """A proof that was found in a copy of the text, where the data that it needs is filled."""
+        self.report.status, self.report.proof = HoleStatus.FOUND, proof
+        if search:
+            self._context, self._index = search._context, search._index
+            self.graph, self.roots = search.graph, search.roots
+            self.report.plan = search.report.plan
+
     async def try_stored(self, proof: str) -> None:
         """An earlier job's proof of this hole."""
         if all([await closes(self._context.verifier, root.state, proof) for root in self.roots]):
@@ -56,6 +65,12 @@ class HoleWork:
     async def solve(self, budget: TimeBudget) -> None:
         """Leaves the hole `found`, `not_proved` or `refuted`."""
         context = self._context
+        if self.opened.is_data:
+            self.report.status, self.report.reason = (
+                HoleStatus.NOT_PROVED,
+                self._refusal or _NO_VALUE,
+            )
+            return
         for root in self.roots:
             try:
                 if not root.proved:

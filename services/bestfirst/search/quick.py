@@ -3,7 +3,7 @@
 from bestfirst.core.contracts.policy import Policy
 from bestfirst.core.contracts.verifier import State, Verifier
 from bestfirst.search.context import Context, Parameters
-from bestfirst.search.polish import Polisher
+from bestfirst.search.polish.polisher import Polisher
 from bestfirst.search.schedule import TimeBudget
 from bestfirst.search.strategies.best_first import BestFirst
 

@@ -24,15 +24,20 @@ STAGES = (
 # Shares of a hole's budget.
 CHEAP_ROUNDS = 0.8  # at most, for the cheap tactics of all the holes, before any deep search
 OPENING_TURN = 0.1  # plain search, before a planner is asked and before the thorough test
+DATA = 0.7  # at most, for the data inside a proof and the holes that depend on it
+DATA_VALUE = 0.15  # for those holes, under one value
 PLAN_STEP = 0.2  # one step of a user's or a model's plan, or one turn of the main goal
 CONJECTURE_STEP = 0.04  # the same for a built-in conjecture
+LEAST_STEP_SECONDS = 0.7  # in which a first induction can finish
 
 # Shares of the job's time in Lean, which is its budget on each agent.
 TESTING = 0.025  # looking for counterexamples
 CONJECTURING = 0.06  # drawing conjectures from stuck goals
 
 # Shares of a tactic's limits.
-FIRST_TRY = 0.06  # if that is not enough, it gets all of them later
+FIRST_TRY = 0.06
+BRIEF_TRY = 0.02  # the same for `simp`, which seldom needs more unless it loops
+SECOND_TRY = 0.25  # later, if that was not enough; later still it gets all of them
 ERROR_TEXT = 0.1  # when it runs again, so that a model can be told why it failed
 POLISHING = 0.2  # for a shorter version of a step that worked
 

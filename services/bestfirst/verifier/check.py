@@ -16,7 +16,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.verifier.compiler import Compilers, Exports
 from bestfirst.verifier.document import Command, Document
 from bestfirst.verifier.judgement import Judgement
-from bestfirst.verifier.layout import fill
+from bestfirst.verifier.layout import Filled, fill
 from bestfirst.verifier.pool import Imports, Pool
 from bestfirst.verifier.process import InputError, OverdueError, retrying
 
@@ -85,14 +85,19 @@ class FinalCheck:
         unused = [index for index, (_, hole) in enumerate(document.holes) if hole.unused]
         candidates = _Candidates(dict(proofs))
         while candidates.proofs or unused:
-            attempt = await self._attempt(document, candidates.proofs, candidates.cautious, unused)
+            filled = fill(
+                self._text, document, candidates.proofs, candidates.cautious, restyle=True
+            )
+            attempt = await self._attempt(document, filled, unused)
             if not candidates.revise(attempt.verdicts, document):
                 verdicts = candidates.dropped | attempt.verdicts
-                return Checked(text=attempt.text, verdicts=verdicts, error=_error_left(attempt))
+                checked = Checked(text=attempt.text, verdicts=verdicts, error=_error_left(attempt))
+                checked.warnings = _new_warnings(document, attempt)
+                return checked
         return Checked(text=self._text, verdicts=candidates.dropped)
 
     async def verify_proof(self, document: Document, proof: str) -> Verification:
-        attempt = await self._attempt(document, {0: proof}, set(), [])
+        attempt = await self._attempt(document, fill(self._text, document, {0: proof}), [])
         return self._verification([attempt.verdicts[0]], attempt.finished)
 
     async def verify_file(self) -> Verification:
@@ -131,11 +136,8 @@ class FinalCheck:
             lean=self._imports.environment.toolchain.version,
         )
 
-    async def _attempt(
-        self, document: Document, proofs: Mapping[int, str], cautious: set[int], unused: list[int]
-    ) -> Attempt:
-        filled = fill(self._text, document, proofs, cautious)
-        owners = {index: document.holes[index][0] for index in (*proofs, *unused)}
+    async def _attempt(self, document: Document, filled: Filled, unused: list[int]) -> Attempt:
+        owners = {index: document.holes[index][0] for index in (*filled.lines, *unused)}
         targets = sorted(set(owners.values()))
 
         async def compile_both() -> tuple[Document, Exports, Document, Exports]:
@@ -147,7 +149,7 @@ class FinalCheck:
 
         try:
             original, submitted, finished, exports = await retrying(compile_both)
-            filled_in = {index: owners[index] for index in proofs}
+            filled_in = {index: owners[index] for index in filled.lines}
             if blamed := _blame(original, finished, filled_in, filled.lines):
                 return Attempt(filled.text, finished, blamed)
             judgements = await retrying(lambda: self._judge(submitted, exports))
@@ -209,6 +211,18 @@ def _unfinished(document: Document) -> str | None:
 def _error_left(attempt: Attempt) -> Diagnostic | None:
     commands = attempt.finished.commands if attempt.finished else []
     return next((error for command in commands for error in command.failures), None)
+
+
+def _new_warnings(original: Document, attempt: Attempt) -> list[str]:
+    """What Lean and the project's linters say of the filled commands, and did not say before."""
+    commands = attempt.finished.commands if attempt.finished else []
+    return [
+        f"Line {found.line} of the result: {found.message.partition(chr(10) * 2)[0]}"
+        for before, after in zip(original.commands, commands, strict=False)
+        for found in after.diagnostics
+        if before.holes and found.severity == "warning"
+        if found.message not in {old.message for old in before.diagnostics}
+    ]
 
 
 def require_same_holes(fresh: Document, shared: Document) -> None:

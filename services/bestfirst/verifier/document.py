@@ -40,7 +40,10 @@ class Hole(BaseModel):
     anchor: int
     goals: list[str]
     keys: list[str]
+    is_tactic: bool
     is_proof: bool
+    in_proof: bool  # it stands for data that is part of a proof, such as a witness
+    mentions: list[int]  # such holes in its goals, by their index in the command
     kept: bool  # the `sorry` is part of something that its command declares
     owner: Owner
 
@@ -67,7 +70,7 @@ class Hole(BaseModel):
             return f"{place} is left in place: Lean {how}."
         if not self.goals:
             return f"{place} has no goal of its own. State what it stands for with `have`."
-        if not self.is_proof:
+        if not (self.is_proof or self.in_proof):
             return f"{place} stands for data; filling it would choose what the file means."
         return None
 
@@ -171,6 +174,7 @@ class Document(BaseModel):
     def open_holes(self, only: Sequence[int | str]) -> list[OpenHole]:
         found: list[OpenHole] = []
         goals = 0
+        firsts = {at: index for index, (at, _) in reversed(list(enumerate(self.holes)))}
         for at, hole in self.holes:
             found.append(
                 OpenHole(
@@ -182,6 +186,9 @@ class Document(BaseModel):
                     guessed_measure=hole.role == "guessedMeasure",
                     selected=not only or any(self.commands[at].selects(c, hole) for c in only),
                     unsearchable=hole.unsearchable,
+                    is_data=hole.in_proof,
+                    is_tactic=hole.is_tactic,
+                    needs=[firsts[at] + index for index in hole.mentions],
                 )
             )
             goals += len(hole.goals)

@@ -5,8 +5,12 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from bestfirst.verifier.document import BOM, Completion, Document, Hole, Restatement
+from bestfirst.verifier.wrapping import Style
 
 _ENDS_LINE = re.compile(r"\s*(--.*)?")
+_IS_TERM = re.compile(r"(?:(?!<;>|;|--).)+")
+_IS_ATOM = re.compile(r"[\w'][\w.']*|⟨[^⟨⟩]*⟩")
+_ENDS_TERM = re.compile(r"\s*([,)⟩]|--|$)")
 _CLOSES = re.compile(r"\s*[)⟩\]}]")
 
 
@@ -17,9 +21,18 @@ class Filled:
 
 
 def fill(
-    text: str, document: Document, proofs: Mapping[int, str], cautious: Set[int] = frozenset()
+    text: str,
+    document: Document,
+    proofs: Mapping[int, str],
+    cautious: Set[int] = frozenset(),
+    *,
+    restyle: bool = False,
 ) -> Filled:
-    """A `cautious` proof is laid out in the way that depends least on its surroundings."""
+    """A `cautious` proof is laid out in the way that depends least on its surroundings.
+
+    With `restyle`, the others are fitted to the file, and a lone `exact` becomes its term.
+    """
+    style = Style.of(text) if restyle else None
     mark = BOM if text.startswith(BOM) else ""
     lines = text.removeprefix(BOM).split("\n")
     newline = "\r\n" if "\r\n" in text else "\n"
@@ -34,7 +47,11 @@ def fill(
         before = line[: len(line) - len(after) - (hole.end_column - hole.column)]
         steps = proofs[index].replace("\r\n", "\n").strip("\n").split("\n")
         left = before.rpartition("\n")[2]
-        piece = _lay_out(hole, steps, left, after.rstrip("\r"), index in cautious)
+        around = left, after.rstrip("\r")
+        if style and index not in cautious:
+            piece = _styled(hole, steps, *around, style)
+        else:
+            piece = _lay_out(hole, steps, *around, cautious=index in cautious)
         if piece.startswith("\n"):
             before = before.rstrip(" ")
         lines[hole.line - 1] = before + piece.replace("\n", newline) + after
@@ -76,7 +93,30 @@ def _block(steps: list[str], column: int) -> str:
     return steps[0] + "".join(f"\n{' ' * column}{step}" if step else "\n" for step in steps[1:])
 
 
-def _lay_out(hole: Hole, steps: list[str], before: str, after: str, cautious: bool) -> str:
+def _styled(hole: Hole, steps: list[str], before: str, after: str, style: Style) -> str:
+    term = steps[0].removeprefix("exact ")
+    if not hole.is_tactic and [term] != steps and not steps[1:] and _IS_TERM.fullmatch(term):
+        delimited = before.rstrip().endswith((",", "⟨", "(", ":=", "·")) and _ENDS_TERM.match(after)
+        piece = term if delimited or _IS_ATOM.fullmatch(term) else f"({term})"
+        if len(before + piece + after) <= style.width or hole.in_proof:
+            return piece
+    margin = len(before) - len(before.lstrip())
+    column = len(before) if not before.strip(" ·.") else max(hole.anchor, margin) + style.indent
+    too_long = len(f"{before}by {steps[0]}{after}") > style.width
+    steps = style.fit(steps, column)
+    return _lay_out(hole, steps, before, after, indent=style.indent, own_line=too_long)
+
+
+def _lay_out(
+    hole: Hole,
+    steps: list[str],
+    before: str,
+    after: str,
+    *,
+    cautious: bool = False,
+    indent: int = 2,
+    own_line: bool = False,
+) -> str:
     if cautious and hole.owner.unstated:
         steps = [f"clear {' '.join(hole.owner.unstated)}", *steps]
     last_on_line = bool(_ENDS_LINE.fullmatch(after))
@@ -84,15 +124,17 @@ def _lay_out(hole: Hole, steps: list[str], before: str, after: str, cautious: bo
         steps = [*steps, " "]  # what follows must not end up in a comment
     column = len(before)
     bounded = not cautious and (last_on_line or bool(_CLOSES.match(after)))
-    indent = max(hole.anchor, len(before) - len(before.lstrip())) + 2
+    own_line |= len(steps) > 1
+    indent += max(hole.anchor, len(before) - len(before.lstrip()))
     below = "\n" + " " * indent + _block(steps, indent)
     if hole.slot in ("body", "term"):
         if hole.slot == "body" and bounded:
-            return f"by{below}" if steps[1:] else f"by {steps[0]}"
+            return f"by{below}" if own_line else f"by {steps[0]}"
         if bounded and not last_on_line and before.rstrip().endswith((",", "⟨", "(")):
             return f"by {_block(steps, column + 3)}"
         return f"(by {_block(steps, column + 4)})"
-    if not steps[1:] and (steps[0].isidentifier() or (bounded and hole.slot != "operand")):
+    inline = bounded and hole.slot != "operand" and not (own_line and hole.slot == "block")
+    if not steps[1:] and (steps[0].isidentifier() or inline):
         return steps[0]
     if bounded and hole.slot != "operand":
         if not before.strip(" ·."):

@@ -29,7 +29,7 @@ class Node:
     running: set[str] = field(default_factory=set)
     parents: list["Edge"] = field(default_factory=list)
     best: "Edge | None" = None
-    size: float = math.inf  # the steps of its shortest proof
+    size: float = math.inf  # the weight of its best proof; see `Edge.size`
 
     @property
     def proved(self) -> bool:
@@ -65,7 +65,9 @@ class Edge:
 
     @property
     def size(self) -> float:
-        return 1 + sum(child.size for child in self.children)
+        """A step that is slow to check, or counts on inaccessible names, weighs more."""
+        own = 1 + int(self.seconds or 0) + self.tactic.startswith("rename_i ")
+        return own + sum(child.size for child in self.children)
 
 
 def unscored(tactic: str, origin: str) -> Candidate:

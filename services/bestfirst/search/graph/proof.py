@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 # An alternative of `cases` or `induction` whose proof is still to come.
-_PENDING = "=> ?_"
+PENDING = "=> ?_"
 # Ends a step of a plan. Lean leaves the main goal first, and then the step's own.
 LEMMA = " := ?_"
 
@@ -38,7 +38,7 @@ class Proof:
         if self.is_lemma and self.goals == 1:
             return [*own[:-1], own[-1].removesuffix("?_") + "by", *indent(parts[1]), *parts[0]]
         single = all(part.goals == 1 for part in self.parts) and self.goals == 1
-        if single and parts and sum(line.endswith(_PENDING) for line in own) == len(parts):
+        if single and parts and sum(line.endswith(PENDING) for line in own) == len(parts):
             return _fill_alternatives(own, parts)
         if len(parts) == 1:
             return own + parts[0]
@@ -47,7 +47,7 @@ class Proof:
             return [*own[:-1], f"{own[-1]} <;> {parts[0][0]}"]
         for part, lines in zip(self.parts, parts, strict=True):
             # A bullet takes one goal. Goals that share a metavariable go on unfocused.
-            own += [f"· {lines[0]}", *indent(lines[1:])] if part.goals == 1 else lines
+            own += _focused(lines) if part.goals == 1 else lines
         return own
 
 
@@ -55,11 +55,18 @@ def indent(lines: list[str]) -> list[str]:
     return [f"  {line}" if line else line for line in lines]
 
 
+def _focused(lines: list[str]) -> list[str]:
+    if lines[0].startswith("rename_i ") and lines[1:]:
+        head = f"next {lines[0].removeprefix('rename_i ')} =>"
+        return [head, *indent(lines[1:])] if lines[2:] else [f"{head} {lines[1]}"]
+    return [f"· {lines[0]}", *indent(lines[1:])]
+
+
 def _fill_alternatives(own: list[str], parts: list[list[str]]) -> list[str]:
     remaining = iter(parts)
     lines = []
     for line in own:
-        if not line.endswith(_PENDING):
+        if not line.endswith(PENDING):
             lines.append(line)
         elif len(part := next(remaining)) == 1:
             lines.append(f"{line.removesuffix('?_')}{part[0]}")

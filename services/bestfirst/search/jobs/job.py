@@ -3,7 +3,7 @@
 import logging
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -26,6 +26,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.settings.secrets import sha256
 from bestfirst.search import schedule
 from bestfirst.search.context import Context, Parameters
+from bestfirst.search.data_holes import DataFiller, dependent_groups
 from bestfirst.search.hole import HoleWork
 from bestfirst.search.jobs.verdicts import apply_verdict, conclude, withdraw_steps
 from bestfirst.search.schedule import TimeBudget
@@ -167,21 +168,31 @@ class JobWork:
         self.source_key = sha256(f"{scope} {self._source.digest}")
         stored = await self._stored(self.source_key) if reuse and self._stored else {}
         lanes = 2 * parameters.agents  # so that Lean has work while Python does its part
-        known = [at for at in stored if at < len(self.holes) and self.holes[at].is_open]
+        groups = dependent_groups(opened.holes)
+        linked = {at for group in groups for at in group}
+        free = [at for at, hole in enumerate(self.holes) if hole.is_open and at not in linked]
+        known = [at for at in free if at in stored]
         await each_of(lambda at: self.holes[at].try_stored(stored[at]), known, lanes)
-        if len(self._open_holes()) > 1:
+        if len(free) > 1:
             for floor in _CHEAP_FLOORS:
                 cheap = partial(
                     HoleWork.try_cheap, budget=budget.until(schedule.CHEAP_ROUNDS), floor=floor
                 )
-                await each_of(cheap, self._open_holes(), lanes)
-        await self._solve(budget)
+                await each_of(cheap, self._open_holes(free), lanes)
+        errors = sum(found.severity == "error" for found in opened.diagnostics)
+        filler = DataFiller(context, self.holes, errors, budget)
 
-    def _open_holes(self) -> list[HoleWork]:
-        return [hole for hole in self.holes if hole.is_open]
+        async def solve(group: list[int]) -> None:
+            if linked.issuperset(group) and len(self._open_holes(group)) == len(group):
+                await filler.fill(self._source, opened.holes, group)
+            await self._solve(self._open_holes(group), budget)
 
-    async def _solve(self, budget: TimeBudget) -> None:
-        holes = self._open_holes()
+        await each_of(solve, [*groups, *([at] for at in free)], len(self.holes))
+
+    def _open_holes(self, indices: Iterable[int]) -> list[HoleWork]:
+        return [self.holes[at] for at in indices if self.holes[at].is_open]
+
+    async def _solve(self, holes: list[HoleWork], budget: TimeBudget) -> None:
         await each_of(lambda hole: hole.solve(budget), holes, len(holes))
 
     async def _check_and_search_on(self, seconds_left: float) -> Checked:
@@ -192,7 +203,7 @@ class JobWork:
             for hole in refused:
                 hole.reopen()
             with self._timed("seconds"):
-                await self._solve(budget)
+                await self._solve(refused, budget)
             if not any(hole.report.proof for hole in refused):
                 break
             checked, refused = await self._check()

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bestfirst.core.contracts.outline import Premises
-from bestfirst.core.contracts.policy import Query
+from bestfirst.core.contracts.policy import Candidate, Query
 from bestfirst.search import schedule
 from bestfirst.search.answers import Answers
 from bestfirst.search.context import Context
@@ -135,9 +135,7 @@ class Search:
         context.usage.model_calls += proposal.model_calls
         context.usage.tokens += proposal.tokens
         context.warn(proposal.warning)
-        return [
-            Move(c, c.score, 1 if c.costly else schedule.FIRST_TRY) for c in proposal.candidates
-        ]
+        return [Move(each, each.score, _first_effort(each)) for each in proposal.candidates]
 
     async def _agent(self, floor: float) -> None:
         while self._fruitless < _FRUITLESS_PASSES and (current := self._free_pass()):
@@ -173,3 +171,7 @@ class Search:
             Pass(frontier, seeds, len(numbers), len(numbers) * parameters.expansions)
         )
         return self._passes[-1]
+
+
+def _first_effort(candidate: Candidate) -> float:
+    return 1 if candidate.costly else schedule.BRIEF_TRY if candidate.brief else schedule.FIRST_TRY

@@ -14,6 +14,7 @@ from bestfirst.search.strategies.plan import Failure, Plan
 # laws of their functions. The main goal's search gets more than a step's.
 _OF_MAIN_GOAL = (8, 2)
 _OF_STEP = (4, 1)
+_ROUTINE = ("intro", "simp", "omega")
 
 
 class Conjecture(Decompose):
@@ -57,5 +58,5 @@ class Conjecture(Decompose):
 
     def _why_useless(self, proven: Node) -> str | None:
         """Such a conjecture would only slow every later `simp_all`."""
-        routine = all(edge.tactic.startswith(("intro", "simp")) for edge in proven.proof_edges())
-        return "`simp` knows it already." if routine else None
+        routine = all(edge.tactic.startswith(_ROUTINE) for edge in proven.proof_edges())
+        return "`simp` or `omega` knows it already." if routine else None

@@ -155,7 +155,8 @@ class Decompose:
 
     def _turn(self, budget: TimeBudget) -> TimeBudget:
         seconds = self._context.parameters.step_seconds
-        return budget.next(seconds) if seconds else budget.share(self.step_share)
+        share = max(budget.seconds * self.step_share, schedule.LEAST_STEP_SECONDS)
+        return budget.next(seconds or share)
 
     def _stuck(self, node: Node) -> list[Node]:
         return self._context.use(BestFirst).search_of(node).stuck()

@@ -9,11 +9,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from bestfirst.core.contracts.verifier import Outcome, RunOptions
+from bestfirst.search import schedule
 from bestfirst.search.context import Context
 from bestfirst.search.graph.frontier import Action, Frontier, Move, Task, Visit
 from bestfirst.search.graph.nodes import Edge, Node
 
-_TIMEOUT_PENALTY = 4.0
+# How far a tactic that timed out falls before its second try. Before its last, twice as far.
+_TIMEOUT_PENALTY = 1.2
+_LOOP_PENALTY = 3.0
 _SIBLING_PENALTY = 0.7
 # Tactics whose scores are this close go to Lean together.
 _BATCH_SPREAD = 0.45
@@ -162,6 +165,8 @@ def _follow(frontier: Frontier, visit: Visit, move: Move) -> Move | None:
     if (edge := _answer(visit.node, move)) is None:
         return move
     if edge.outcome is Outcome.TIMEOUT and edge.effort < 1:
-        return replace(move, rank=move.rank - _TIMEOUT_PENALTY, effort=1)
-    frontier.follow(visit, edge, move.candidate.score)
+        penalty = _LOOP_PENALTY if move.candidate.brief else _TIMEOUT_PENALTY
+        effort = schedule.SECOND_TRY if edge.effort < schedule.SECOND_TRY else 1
+        return replace(move, rank=move.rank - penalty * (1 + (effort == 1)), effort=effort)
+    frontier.follow(visit, edge, move.candidate.score + move.candidate.leaves_goals)
     return None

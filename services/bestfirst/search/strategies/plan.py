@@ -112,7 +112,7 @@ class Plan:
     def mark_used(self, proof: Proof) -> None:
         while proof.is_lemma:
             for step, edge in self._links:
-                if edge.tactic == proof.tactic:
+                if edge.tactic.split()[1] == proof.tactic.split()[1]:  # the step's name
                     step.used, step.proof = True, proof.parts[1].text
             proof = proof.parts[0]
 

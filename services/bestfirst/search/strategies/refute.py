@@ -10,7 +10,7 @@ from bestfirst.search.graph.nodes import Node
 from bestfirst.search.schedule import TimeBudget
 
 QUICK_CASES = 300
-THOROUGH_CASES = 6000
+THOROUGH_CASES = 20_000
 _TEST_AFTER_SECONDS = 0.2  # most holes are closed sooner than they could be tested
 _LEAST_SECONDS = 0.05  # for a quick test, once testing has used its share
 

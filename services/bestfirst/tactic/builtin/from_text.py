@@ -29,6 +29,7 @@ _CONNECTIVES = {
 _OPERATORS: dict[str, Operator] = {"/": "division", "⁻¹": "inverse", "<": "less", "↑": "cast"}
 _SYMBOLS = {"ℕ": "Nat", "ℤ": "Int", "ℚ": "Rat", "ℝ": "Real", "ℂ": "Complex"}
 _KEYWORDS = {"fun", "if", "then", "else", "match", "with", "let", "have", "true", "false", "none"}
+_PATTERNS = {"And": "⟨{0}₁, {0}₂⟩", "Exists": "⟨w, {0}⟩", "Or": "{0} | {0}"}
 # A field that ends in `*` is recursive.
 _SHAPES = {
     "Nat": ("zero", "succ n*"),
@@ -81,6 +82,7 @@ def _local(
         constructors=[_constructor(*shape.split()) for shape in _SHAPES.get(found.head, ())],
         mentions=_WORD.findall(found.text),
         in_target=in_target,
+        pattern=_PATTERNS.get(found.head, "").format(name),
         is_target=found.text == target.text,
         induction_hypothesis=name.startswith("ih") or "_ih" in name,
     )

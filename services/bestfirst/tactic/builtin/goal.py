@@ -8,7 +8,9 @@ from bestfirst.core.contracts.outline import Local, Outline, Premises
 
 ORDERS = ("LE.le", "LT.lt", "GE.ge", "GT.gt")
 MACHINE_INTEGERS = {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}
+WHICHEVER = "whichever?\n"  # before tactics, one on each line, of which those that work are kept
 _MOST_LIBRARY_DEFINITIONS = 6
+_MOST_LAWS = 16
 _WORD = re.compile(r"[^\s()\[\]{}⟨⟩,:;.]+")
 
 
@@ -24,9 +26,18 @@ class Goal:
         self.has_only_lemmas = len(self.lemmas) == len(self.facts)
         self.inductions = sum(fact.induction_hypothesis for fact in self.facts)
         self.simp = "simp_all" if self.facts and "simp_all" in self.tactics else "simp"
-        self.own_definitions = [found.name for found in outline.definitions if found.own]
-        library = [found.name for found in outline.definitions if not found.own]
+        self.own_definitions = [found for found in outline.definitions if found.own]
+        library = [found for found in outline.definitions if not found.own]
         self.library_definitions = library[:_MOST_LIBRARY_DEFINITIONS]
+        self.defining_laws = [law for law in outline.laws if law.kind == "defining"]
+        # What `simp` and `grind` need to see through the project's definitions.
+        self.for_simp = [law.name for law in self.defining_laws if not law.simp]
+        self.for_simp += [found.name for found in self.own_definitions if not found.loops]
+        self.for_grind = [law.name for law in self.defining_laws if law.grind]
+        self.for_grind += [found.name for found in self.own_definitions if not found.reducible]
+        self.for_grind += outline.predicates
+        others = [law.name for law in outline.laws if law.grind and law.kind != "defining"]
+        self.grind_laws = others[:_MOST_LAWS]
         self._names = {local.name for local in outline.locals}
         self._hidden = [local.name for local in outline.locals if local.hidden]
         # Under a plan, a lemma is proved among the variables of the theorem, which it ignores.
@@ -49,9 +60,14 @@ class Goal:
             return False
         return variable.in_target or any(variable.name in fact.mentions for fact in self.facts)
 
-    def fresh(self, stems: Iterable[str], freed: str = "") -> list[str]:
-        """Unused names like `stems`. `freed` is a name that the tactic takes away."""
-        taken = self._names - {freed}
+    def alternatives(self, head: str, cases: Iterable[tuple[str, list[str]]], *freed: str) -> str:
+        """A tactic `with` each case, a name like each of its stems, and its proof left as `?_`."""
+        lines = [" ".join([name, *self.fresh(stems, *freed)]) for name, stems in cases]
+        return f"{head} with" + "".join(f"\n| {line} => ?_" for line in lines)
+
+    def fresh(self, stems: Iterable[str], *freed: str) -> list[str]:
+        """Unused names like `stems`. The tactic takes the `freed` names away."""
+        taken = self._names - set(freed)
         names = []
         for stem in stems:
             stem = stem if stem.replace("'", "").isidentifier() and stem != "_" else "x"
@@ -65,6 +81,8 @@ class Goal:
         """The tactic, after a `rename_i` for the inaccessible variables that it names."""
         if not (hidden := self._hidden):
             return tactic
+        if tactic.startswith(WHICHEVER):
+            return WHICHEVER + self.exposing(tactic.removeprefix(WHICHEVER))
         words = set(_WORD.findall(tactic))
         first = next((at for at, name in enumerate(hidden) if name in words), None)
         if first is None:
@@ -75,5 +93,5 @@ class Goal:
 
 def listing(names: Iterable[str]) -> str:
     """The argument list of `simp` or `grind`, with its leading blank."""
-    joined = ", ".join(names)
+    joined = ", ".join(dict.fromkeys(names))
     return f" [{joined}]" if joined else ""

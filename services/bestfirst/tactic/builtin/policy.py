@@ -26,7 +26,7 @@ for _family in pkgutil.iter_modules(rules.__path__):
 class BuiltinPolicy:
     # Its steps never run out, so a depth-first alpha would follow one induction for ever.
     profile = PolicyProfile(
-        name=NAME, width=64, temperature=0.1, alpha=0.3, reads_outline=True, samples=False
+        name=NAME, width=96, temperature=0.1, alpha=0.3, reads_outline=True, samples=False
     )
 
     async def propose(self, query: Query) -> Proposal:
@@ -54,6 +54,14 @@ def offered(
             if tactic not in best or best[tactic][0] < score:
                 best[tactic] = score, rule
     return {
-        tactic: Candidate(tactic, score * noise(), NAME, rule.costly, rule.name)
+        tactic: Candidate(
+            tactic,
+            score * noise(),
+            NAME,
+            costly=rule.costly,
+            rule=rule.name,
+            brief=rule.brief,
+            leaves_goals=WEIGHTS[rule.name].get("leaves_goals", 0),
+        )
         for tactic, (score, rule) in best.items()
     }

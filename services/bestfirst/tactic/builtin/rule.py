@@ -27,6 +27,7 @@ class Rule:
     needs: frozenset[str]  # the tactics that the file must have imported
     costly: bool  # a first try with a small share of the limits would be wasted
     uses_lemmas: bool  # it runs once lemmas have been selected for the goal
+    brief: bool = False  # its tactics are quick unless they loop, so their first try is shorter
 
     def applies(self, goal: Goal) -> bool:
         return self.needs <= goal.tactics and (self.when is None or bool(self.when(goal)))
@@ -40,12 +41,17 @@ def offer(tactic: str, **features: float) -> Offer:
 
 
 def rule(
-    *needs: str, when: Condition | None = None, costly: bool = False, uses_lemmas: bool = False
+    *needs: str,
+    when: Condition | None = None,
+    costly: bool = False,
+    uses_lemmas: bool = False,
+    brief: bool = False,
 ) -> Callable[[Callable[[Goal], Offers]], None]:
     """Makes a rule of a function, under the function's name."""
 
     def register(offers: Callable[[Goal], Offers]) -> None:
-        RULES.append(Rule(offers.__name__, offers, when, frozenset(needs), costly, uses_lemmas))
+        name = offers.__name__
+        RULES.append(Rule(name, offers, when, frozenset(needs), costly, uses_lemmas, brief))
 
     return register
 

@@ -6,6 +6,7 @@ import Bestfirst.Outline
 import Bestfirst.Plan
 import Bestfirst.Premises
 import Bestfirst.Refute
+import Bestfirst.Searches
 import Bestfirst.Serve
 import Bestfirst.Targets
 
@@ -24,6 +25,7 @@ structure Worker where
   documents : LruCache Document
   states : LruCache ProofState
   premises : Premises.Cache
+  laws : Laws.Cache
 
 def load (request : Request) : IO Worker := do
   let options := (← request.get (Array (String × String)) "options").foldl
@@ -32,7 +34,8 @@ def load (request : Request) : IO Worker := do
     (← request.get String "module").toName options
     (← request.get _ "dynlibs") (← request.get _ "plugins")
   return { imported, commands := ← LruCache.new 2000, documents := ← LruCache.new 16
-           states := ← LruCache.new (← request.get Nat "states"), premises := ← Premises.Cache.new }
+           states := ← LruCache.new (← request.get Nat "states"), premises := ← Premises.Cache.new
+           laws := ← Laws.Cache.new }
 
 /-- The imported modules that declare something, each as the parts of its name. -/
 def modulesOf (env : Environment) : Array (List String) :=
@@ -72,8 +75,8 @@ def Worker.keep (worker : Worker) (parent : UInt64) (tactic : String) (state : P
 def withEquations (root : ProofState) : MetaM ProofState := do
   let terms ← (← visibleLocals).mapM (instantiateMVars ·.type)
   let env ← getEnv
-  for name in (← definitionsIn (terms.push (← instantiateMVars (← root.goals.head!.getType)))).filter (isOwn env) do
-    discard (Meta.getEqnsFor? name)
+  for name in (← definitionsIn (terms.push (← instantiateMVars (← root.goals.head!.getType)))).filter (inProject env) do
+    discard (equationsOf name)
   return { ← root.advance root.goals with scope := { root.scope with env := ← getEnv } }
 
 /-- The state that a request names. Each replayed step is announced, to restart its owner's clock. -/
@@ -113,7 +116,7 @@ def Worker.run (worker : Worker) (request : Request) : IO Unit := do
   let begun ← IO.monoNanosNow
   for tactic in ← request.get (Array String) "tactics" do
     let start ← IO.monoNanosNow
-    let result ← match ← step state limits tactic with
+    let result ← match ← Searches.step worker.laws state limits tactic with
       | .error error => pure (.error error)
       | .ok (next, written) => next.run limits do
         let parts ← worker.keep key written next split
@@ -143,10 +146,13 @@ def Worker.ask (worker : Worker) (op : String) (request : Request) : IO Json := 
   let goal := state.goals.head!
   state.runIO limits do
     match op with
-    | "outline" => outline state goal (← request.get _ "tactics")
+    | "outline" => outline worker.laws state goal (← request.get _ "tactics")
+    | "values" => toJson <$> match ← request.get (Option (Nat × Nat)) "sorry" with
+      | some (line, column) => Searches.valuesFor ⟨line, column⟩ goal
+      | none => Searches.valuesOf goal
     | "identify" => identify goal
     | "read_steps" => toJson <$> (← request.get (Array String) "texts").mapM (readStep ·)
-    | "conjecture" => conjectures state.scope goal (← request.get _ "explore") (← request.get _ "seconds")
+    | "conjecture" => conjectures worker.laws state.scope goal (← request.get _ "explore") (← request.get _ "seconds")
     | "premises" => Premises.select worker.premises (← request.get _ "indexes") state.scope goal
     | "refute" =>
       let statement ← if ← request.get Bool "declaration" then pure state.scope.statement

@@ -15,16 +15,23 @@ KNOWN_TACTICS = (
     *("solve_by_elim", *MATHLIB_TACTICS),
 )
 NATIVE_TACTICS = ("bv_decide",)  # listed only where the request allows their axioms
+# The worker's own steps (`Bestfirst/Searches.lean`). A proof has the tactics that they find.
+SEARCHING_TACTICS = ("chain?", "witness?", "loop?", "whichever?")
 
 
-Operator = Literal["division", "inverse", "less", "cast"]
+Operator = Literal["division", "inverse", "less", "cast", "size"]
 
 
 class Statement(BaseModel):
+    """A proposition is described with the project's definitions unfolded at its head."""
+
     text: str = ""  # only to be quoted in tactics. Lean gives it for goals about natural numbers
     head: str = ""  # its outermost constant, or one of `∀`, `→` and `let`
     binders: list[str] = []  # a name for each thing that `intro` would introduce
     conclusion: str = ""  # the head that is left after them
+    in_project: bool = False  # that head is a variable, or a predicate of the project
+    folded: bool = False  # a definition had to be unfolded
+    is_open: bool = False  # it has a metavariable, such as a witness that is still to be found
     carrier: str = ""  # the type that a concluding relation compares in
     branches: bool = False  # it has an `if` or a `match` to split
     operators: list[Operator] = []
@@ -45,6 +52,23 @@ class Constructor(BaseModel):
     fields: list[ConstructorField]
 
 
+class Derivation(BaseModel):
+    """A hypothesis that is a proof of an inductive predicate."""
+
+    in_project: bool
+    possible: list[str] | None  # the constructors that `cases` leaves; None if it fails
+    fixed: list[str]  # the indices that are no variable of their own
+    free: list[str]  # the others
+    is_mutual: bool
+
+
+class Family(BaseModel):
+    """How to do induction on a value of a mutual or nested type."""
+
+    eliminator: str  # with a motive for each other type
+    alternatives: list[Constructor]  # their fields include the induction hypotheses
+
+
 class Local(BaseModel):
     name: str
     type: Statement
@@ -52,6 +76,7 @@ class Local(BaseModel):
     hidden: bool = False  # inaccessible: `name` is free, but `rename_i` has to give it first
     constructors: list[Constructor] = []
     mentions: list[str] = []
+    definitions: list[str] = []  # those of the outline that its type has
     in_target: bool = False
     tied: bool = True  # the target mentions it, or is linked to it through hypotheses
     general: bool = False  # a quantified fact about no variable of the goal: a lemma
@@ -61,6 +86,11 @@ class Local(BaseModel):
     induction_hypothesis: bool = False
     is_target: bool = False  # it states the target itself
     bound: int | None = None  # a numeral that a hypothesis keeps it below
+    remainder: tuple[int, int] | None = None  # `m` and `r` of a hypothesis `x % m = r`
+    pattern: str = ""  # for `obtain`, if it is a conjunction, disjunction or existential
+    injective: bool = False  # it is an equation between constructors
+    derivation: Derivation | None = None
+    family: Family | None = None
     in_exponent: bool = False  # of a numeral's power
     factor: int = 1  # divides its coefficient wherever the target has it
 
@@ -71,9 +101,33 @@ class Local(BaseModel):
 
 class Definition(BaseModel):
     name: str
-    own: bool  # declared in the user's file
+    own: bool  # declared in the user's file, or in its project with no `simp` lemmas to use instead
     recursive: bool
     in_target: bool
+    in_project: bool = False
+    direct: bool = True  # the goal has it, and not only a definition that it calls
+    has_lemmas: bool = False  # for `simp`
+    loops: bool = False  # `simp` could unfold it for ever
+    reducible: bool = False  # `grind` unfolds it anyway, and refuses it as an argument
+
+
+class Law(BaseModel):
+    """A theorem of the project about the goal's constants (`Bestfirst/Laws.lean`)."""
+
+    name: str
+    kind: Literal["defining", "simplifying", "equation", "other"]
+    grind: bool  # `grind` accepts it
+    simp: bool  # `simp` has it already
+
+
+class Consequence(BaseModel):
+    """A quantified hypothesis or a lemma, applied to facts (`Bestfirst/Forward.lean`)."""
+
+    term: str
+    source: str
+    is_lemma: bool
+    guessed: bool  # an argument is just some variable in scope
+    pattern: str  # for `obtain`, if the result can be taken apart
 
 
 class Call(BaseModel):
@@ -96,13 +150,28 @@ class Product(BaseModel):
     carrier: str
 
 
+class Nonlinear(BaseModel):
+    operator: Literal["product", "quotient", "power"]
+    left: str
+    right: str
+    left_is_numeral: bool
+    carrier: str
+
+
 class Outline(BaseModel):
     locals: list[Local]
     target: Statement
     constructors: list[Constructor] = []
     definitions: list[Definition] = []
     calls: list[Call] = []
-    unfolds: bool = False  # `simp` can unfold a definition of the file in the target
+    unfolds: bool = False  # `simp` can unfold a definition of the project in the target
+    laws: list[Law] = []
+    predicates: list[str] = []  # the project's inductive ones, as arguments of `grind`
+    class_fields: list[str] = []  # through which notation stands for the project's functions
+    consequences: list[Consequence] = []
+    has_loop: bool = False  # the target calls a `do` block with a loop, and `mvcgen` is imported
+    is_data: bool = False  # the target is no proposition
+    nonlinear: list[Nonlinear] = []
     numerals: list[int] = []
     moduli: list[int] = []
     powers: list[Power] = []
@@ -125,6 +194,7 @@ class PremiseStep(Premise):
     closes: bool
     growth: float
     arity: int
+    is_open: bool = False  # its goals share a metavariable
 
 
 class Premises(BaseModel):

@@ -46,6 +46,8 @@ class Candidate:
     policy: str
     costly: bool = False  # a first try with a small share of the limits would be wasted
     rule: str | None = None  # of the built-in policy
+    brief: bool = False  # if it takes long it is looping, so its first try is shorter
+    leaves_goals: float = 0  # added to the score of the goals that it leaves
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bestfirst.core.contracts.outline import KNOWN_TACTICS, NATIVE_TACTICS, Outline, Premises
+from bestfirst.core.contracts.outline import (
+    KNOWN_TACTICS,
+    NATIVE_TACTICS,
+    SEARCHING_TACTICS,
+    Outline,
+    Premises,
+)
 from bestfirst.core.contracts.verifier import NATIVE, State, Verifier
 
 
@@ -54,8 +60,18 @@ class Counterexample(BaseModel):
 
 
 async def outline(verifier: Verifier, state: State) -> Outline | None:
+    """It lists only tactics that can be shown to a user as they are."""
+    return await _outline(verifier, state, ())
+
+
+async def outline_for_search(verifier: Verifier, state: State) -> Outline | None:
+    """It also lists the worker's searching steps, unless LeanDojo runs the tactics."""
+    return await _outline(verifier, state, () if state.source.theorem else SEARCHING_TACTICS)
+
+
+async def _outline(verifier: Verifier, state: State, more: Sequence[str]) -> Outline | None:
     native = NATIVE_TACTICS if NATIVE in state.source.allow_axioms else ()
-    reply = await verifier.ask(state, "outline", {"tactics": (*KNOWN_TACTICS, *native)})
+    reply = await verifier.ask(state, "outline", {"tactics": (*KNOWN_TACTICS, *native, *more)})
     return Outline.model_validate(reply) if reply else None
 
 
@@ -67,6 +83,14 @@ async def premises(verifier: Verifier, state: State) -> Premises:
 async def identity(verifier: Verifier, state: State) -> Identity | None:
     reply = await verifier.ask(state, "identify", {})
     return Identity.model_validate(reply) if reply else None
+
+
+async def values(verifier: Verifier, state: State, hole: tuple[int, int] | None) -> list[str]:
+    """Terms for the data `hole`, by line and column, that make this goal pass the tests.
+
+    With no hole, the goal is the data's own, and the terms are untested.
+    """
+    return list(await verifier.ask(state, "values", {"sorry": hole}) or ())
 
 
 async def read_steps(verifier: Verifier, state: State, texts: Sequence[str]) -> list[ReadStep]:

@@ -95,6 +95,9 @@ class OpenHole(BaseModel):
     unsearchable: str | None  # why it is no proof to search for
     unused: bool = False  # no declaration has this `sorry` in it
     guessed_measure: bool = False  # the goal depends on the termination measure that Lean guessed
+    is_data: bool = False  # inside a proof, such as a witness or an invariant
+    is_tactic: bool = True  # and not a term
+    needs: list[int] = []  # the data holes that its goals mention
 
 
 class Opened(BaseModel):

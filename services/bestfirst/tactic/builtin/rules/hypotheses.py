@@ -1,20 +1,16 @@
 """Steps that take a hypothesis apart, or use it."""
 
 from bestfirst.core.contracts.outline import Local
-from bestfirst.tactic.builtin.goal import ORDERS, Goal, listing
+from bestfirst.tactic.builtin.goal import Goal, listing
 from bestfirst.tactic.builtin.rule import Offers, fixed_rule, offer, rule
 
 _RECENT_FACTS = 8
-_NO_PREDICATE = ("And", "Exists", "Dvd.dvd", "Or", "Eq", "Iff", "True", *ORDERS)
+_MOST_DISJUNCTS = 4
 
 
 def _recent(goal: Goal, *heads: str) -> list[Local]:
     """The last hypotheses, or those of them that have one of these heads."""
     return [fact for fact in goal.facts[-_RECENT_FACTS:] if not heads or fact.type.head in heads]
-
-
-def _derivations(goal: Goal) -> list[Local]:
-    return [f for f in _recent(goal) if f.constructors and f.type.head not in _NO_PREDICATE]
 
 
 def _equations(goal: Goal) -> list[Local]:
@@ -24,46 +20,43 @@ def _equations(goal: Goal) -> list[Local]:
 fixed_rule("subst", "subst_vars", when=lambda goal: any(f.type.head == "Eq" for f in goal.facts))
 
 
-@rule("obtain")
-def obtain_and(goal: Goal) -> Offers:
-    for name in (fact.name for fact in _recent(goal, "And")):
-        yield offer(f"obtain ⟨{', '.join(goal.fresh([name, name], name))}⟩ := {name}")
+@rule()
+def injection(goal: Goal) -> Offers:
+    yield from (offer(f"cases {fact.name}") for fact in goal.facts if fact.injective)
 
 
 @rule("obtain")
-def obtain_exists(goal: Goal) -> Offers:
-    for fact in _recent(goal, "Exists", "Dvd.dvd"):
-        names = ", ".join(goal.fresh(["k", fact.name], fact.name))
-        yield offer(f"obtain ⟨{names}⟩ := {fact.name}", divisibility=fact.type.head != "Exists")
+def obtain(goal: Goal) -> Offers:
+    """Those that do not split the goal come first, and any one order is enough."""
+    facts = [fact for fact in goal.facts if fact.pattern and fact.type.disjuncts <= _MOST_DISJUNCTS]
+    facts.sort(key=lambda fact: "|" in fact.pattern)
+    for position, fact in enumerate(facts):
+        tactic = f"obtain {fact.pattern} := {fact.name}"
+        yield offer(tactic, splits="|" in fact.pattern, position=position)
 
 
-@rule("rcases")
-def first_disjunct(goal: Goal) -> Offers:
-    for fact in _recent(goal, "Or"):
-        name = fact.name
-        yield offer(f"rcases {name} with {name} | {name}", more_than_two=fact.type.disjuncts > 2)
+@rule("obtain")
+def obtain_quotient(goal: Goal) -> Offers:
+    for fact in _recent(goal, "Dvd.dvd"):
+        yield offer(f"obtain ⟨{', '.join(goal.fresh(['k', fact.name], fact.name))}⟩ := {fact.name}")
 
 
 @rule("rcases")
 def all_disjuncts(goal: Goal) -> Offers:
     """For more than `grind` will split."""
     for fact in _recent(goal, "Or"):
-        if (count := fact.type.disjuncts) > 2:
-            yield offer(f"rcases {fact.name} with {' | '.join([fact.name] * count)}")
-            if fact.type.lists_values:
-                yield offer(f"rcases {fact.name} with {' | '.join(['rfl'] * count)}", substitutes=1)
+        if (count := fact.type.disjuncts) > _MOST_DISJUNCTS:
+            pattern = " | ".join(["rfl" if fact.type.lists_values else fact.name] * count)
+            yield offer(f"rcases {fact.name} with {pattern}", substitutes=fact.type.lists_values)
 
 
 @rule()
-def inversion(goal: Goal) -> Offers:
-    yield from (offer(f"cases {fact.name}") for fact in _derivations(goal))
-
-
-@rule()
-def rule_induction(goal: Goal) -> Offers:
-    for fact in _derivations(goal):
-        if fact.is_recursive:
-            yield offer(f"induction {fact.name}", inductions=goal.inductions)
+def unfold_hypothesis(goal: Goal) -> Offers:
+    """One level of a definition that `simp` does not open, for `split` to go on with."""
+    for fact in _recent(goal):
+        for found in goal.own_definitions:
+            if found.name in fact.definitions and (found.loops or not found.recursive):
+                yield offer(f"unfold {found.name} at {fact.name}")
 
 
 @rule()
@@ -79,11 +72,11 @@ def rewrite_hypothesis(goal: Goal) -> Offers:
         yield offer(f"rw [← {fact.name}]", induction_hypothesis=inductive, backwards=1)
 
 
-@rule()
+@rule(brief=True)
 def simp_reversed_hypothesis(goal: Goal) -> Offers:
     for fact in _equations(goal):
         if fact.induction_hypothesis:
-            yield offer(f"simp{listing([*goal.own_definitions, f'← {fact.name}'])}")
+            yield offer(f"simp{listing([*goal.for_simp, f'← {fact.name}'])}")
 
 
 @rule()
@@ -92,4 +85,4 @@ def apply_hypothesis(goal: Goal) -> Offers:
         conclusion = fact.type.conclusion
         negates = conclusion in ("Not", "Ne") and goal.target.head == "False"
         if negates or (fact.type.binders and conclusion == goal.target.head):
-            yield offer(f"apply {fact.name}")
+            yield offer(f"apply {fact.name}", induction_hypothesis=fact.induction_hypothesis)

@@ -48,25 +48,77 @@ def cases_recursive(goal: Goal) -> Offers:
         )
 
 
+def _others(goal: Goal, variable: Local) -> list[Local]:
+    """The variables that an induction on this one can generalise."""
+    return [
+        other
+        for other in goal.variables
+        if other is not variable
+        and goal.matters(other)
+        and other.type.head not in ("→", "∀")
+        and other.name not in variable.mentions
+        and variable.name not in other.mentions
+    ]
+
+
+def _generalizing(others: list[Local]) -> str:
+    return f" generalizing {' '.join(other.name for other in others)}" if others else ""
+
+
 @rule()
 def induction(goal: Goal) -> Offers:
     for variable in _subjects(goal, recursive=True):
+        if variable.family:
+            continue
         features = {"blocks": _blocks(variable), "blocks_nothing": not _blocks(variable)}
         features |= {"inductions": goal.inductions, "unfolds": goal.outline.unfolds}
-        others = [
-            other.name
-            for other in goal.variables
-            if other is not variable
-            and other.in_target
-            and other.constructors
-            and other.name not in variable.mentions
-            and variable.name not in other.mentions
-        ]
-        if others:
-            general = f" generalizing {' '.join(others)}"
-            yield offer(_alternatives(goal, variable, "induction", general), **features)
+        if others := _others(goal, variable):
+            tactic = _alternatives(goal, variable, "induction", _generalizing(others))
+            yield offer(tactic, **features)
         tactic = _alternatives(goal, variable, "induction")
         yield offer(tactic, fixes_others=bool(others), **features)
+
+
+@rule("grind", when=lambda goal: not goal.inductions and not goal.target.binders)
+def induction_then_grind(goal: Goal) -> Offers:
+    """Where a library has taught `grind` its functions, that is the whole proof."""
+    subjects = [v for v in _subjects(goal, recursive=True) if v.in_target and not v.family]
+    subjects.sort(key=lambda variable: (-_blocks(variable), variable.type.head == "Nat"))
+    for position, variable in enumerate(subjects[:2] if goal.outline.definitions else ()):
+        others = _others(goal, variable)
+        start = f"induction {variable.name}{_generalizing(others)} <;> "
+        closer = f"grind{listing(goal.for_grind)}"
+        yield offer(start + closer, position=position)
+        if position:
+            continue
+        splits = "".join(f"cases {o.name} <;> " for o in others[:_MOST_SPLITS] if _blocks(o))
+        if splits:
+            yield offer(start + splits + closer, more_splits=1)
+        if unfolded := [f.name for f in goal.library_definitions if f.in_project]:
+            yield offer(f"{start}{splits}grind{listing([*goal.for_grind, *unfolded])}", unfolds=1)
+        if goal.grind_laws:
+            yield offer(
+                f"{start}{splits}grind{listing([*goal.for_grind, *goal.grind_laws])}", laws=1
+            )
+
+
+@rule(when=lambda goal: not goal.inductions)
+def mutual_induction(goal: Goal) -> Offers:
+    for variable in goal.variables:
+        if (family := variable.family) and goal.matters(variable):
+            cases = [(each.name, [f.name for f in each.fields]) for each in family.alternatives]
+            head = f"induction {variable.name} using {family.eliminator}"
+            yield offer(goal.alternatives(head, cases, variable.name))
+
+
+@rule(when=lambda goal: not goal.inductions)
+def strong_induction(goal: Goal) -> Offers:
+    for variable in goal.variables:
+        if variable.type.head == "Nat" and variable.in_target:
+            options = _generalizing(_others(goal, variable))
+            head = f"induction {variable.name} using Nat.strongRecOn{options}"
+            tactic = goal.alternatives(head, [("ind", [variable.name, "ih"])], variable.name)
+            yield offer(tactic, divides="division" in goal.target.operators)
 
 
 def _split_all(goal: Goal, closer: str) -> Offers:
@@ -81,17 +133,17 @@ def _split_all(goal: Goal, closer: str) -> Offers:
     for chosen, features in choices:
         if chosen and not any(variable.hidden for variable in chosen):
             splits = "".join(f"cases {variable.name} <;> " for variable in chosen[:_MOST_SPLITS])
-            yield offer(f"{splits}{closer}{listing(goal.own_definitions)}", **features)
+            yield offer(f"{splits}{closer}", **features)
 
 
-@rule("simp_all", when=lambda goal: goal.own_definitions)
+@rule("simp_all", when=lambda goal: goal.for_simp or goal.outline.laws)
 def cases_then_simp(goal: Goal) -> Offers:
-    return _split_all(goal, "simp_all")
+    return _split_all(goal, f"simp_all{listing(goal.for_simp)}")
 
 
-@rule("grind", when=lambda goal: goal.own_definitions)
+@rule("grind", when=lambda goal: goal.for_grind or goal.outline.laws)
 def cases_then_grind(goal: Goal) -> Offers:
-    return _split_all(goal, "grind")
+    return _split_all(goal, f"grind{listing(goal.for_grind)}")
 
 
 @rule("grind", when=lambda goal: not goal.inductions)
@@ -115,8 +167,13 @@ def fun_induction(goal: Goal) -> Offers:
 def fun_induction_then_grind(goal: Goal) -> Offers:
     for position, call in enumerate(goal.outline.calls):
         if call.recursive and call.on_variables:
-            tactic = f"fun_induction {call.text} <;> grind{listing(goal.own_definitions)}"
+            tactic = f"fun_induction {call.text} <;> grind{listing(goal.for_grind)}"
             yield offer(tactic, position=position)
+            if goal.grind_laws:
+                lemmas = listing([*goal.for_grind, *goal.grind_laws])
+                yield offer(
+                    f"fun_induction {call.text} <;> grind{lemmas}", position=position, laws=1
+                )
 
 
 @rule("fun_cases")
@@ -127,15 +184,14 @@ def fun_cases(goal: Goal) -> Offers:
 
 
 def _alternatives(goal: Goal, variable: Local, tactic: str, options: str = "") -> str:
-    """The tactic with a name for all that it introduces, and each proof left as `?_`."""
     name = variable.name
     if tactic == "cases" and not any(found.fields for found in variable.constructors):
         return f"cases {name}"
-    lines = [f"{tactic} {name}{options} with"]
+    cases = []
     for constructor in variable.constructors:
         stems = [name if field.recursive else field.name for field in constructor.fields]
         stems = ["x" if stem in ("head", "val") else stem for stem in stems]
         if tactic == "induction":
             stems += ["ih" for field in constructor.fields if field.recursive]
-        lines.append(f"| {' '.join([constructor.name, *goal.fresh(stems, name)])} => ?_")
-    return "\n".join(lines)
+        cases.append((constructor.name, stems))
+    return goal.alternatives(f"{tactic} {name}{options}", cases, name)

@@ -63,43 +63,47 @@ def rewrite_lemma(goal: Goal) -> Offers:
 def apply_lemma(goal: Goal) -> Offers:
     for step, features in _unfinished(goal, "apply", "mp", "mpr"):
         growth = min(step.growth, _MOST_GROWTH)
-        yield offer(_apply(step), goals=step.goals, growth=growth, **features)
+        yield offer(_apply(step), goals=step.goals, growth=growth, open=step.is_open, **features)
 
 
-def _rewriting(goal: Goal) -> list[str]:
+def _rewriting(goal: Goal) -> list[PremiseStep]:
     """The lemmas that rewrite the goal, and that `simp` does not have."""
-    steps = goal.premises.steps
-    return list(dict.fromkeys(s.name for s in steps if s.use == "rewrite" and not s.simp))
+    steps = [step for step in goal.premises.steps if step.use == "rewrite" and not step.simp]
+    return list({step.name: step for step in reversed(steps)}.values())[::-1]
 
 
-def _singly(goal: Goal, tactic: str, names: list[str]) -> Offers:
-    for position, name in enumerate(names[:_MOST_SINGLES]):
-        yield offer(f"{tactic}{listing([*goal.own_definitions, name])}", position=position)
+def _definitions(goal: Goal, tactic: str) -> list[str]:
+    return goal.for_grind if tactic == "grind" else goal.for_simp
 
 
 def _in_groups(goal: Goal, tactic: str, names: list[str]) -> Offers:
     for position, size in enumerate(_GROUP_SIZES):
         if len(names) > size // 2:
-            lemmas = listing([*goal.own_definitions, *names[:size]])
+            lemmas = listing([*_definitions(goal, tactic), *names[:size]])
             yield offer(f"{tactic}{lemmas}", position=position)
 
 
-@rule(uses_lemmas=True)
+@rule(uses_lemmas=True, brief=True)
 def simp_one_lemma(goal: Goal) -> Offers:
-    return _singly(goal, goal.simp, _rewriting(goal))
+    for position, step in enumerate(_rewriting(goal)[:_MOST_SINGLES]):
+        tactic = f"{goal.simp}{listing([*goal.for_simp, step.name])}"
+        growth = min(max(step.growth, 1), _MOST_GROWTH)
+        relevance = min(step.relevance, _TOP_RELEVANCE)
+        yield offer(tactic, position=position, relevance=relevance, growth=growth)
 
 
 @rule("grind", uses_lemmas=True)
 def grind_one_lemma(goal: Goal) -> Offers:
-    return _singly(goal, "grind", [premise.name for premise in goal.premises.related])
+    for position, premise in enumerate(goal.premises.related[:_MOST_SINGLES]):
+        yield offer(f"grind{listing([*goal.for_grind, premise.name])}", position=position)
 
 
-@rule(uses_lemmas=True)
+@rule(uses_lemmas=True, brief=True)
 def simp_rewriting_lemmas(goal: Goal) -> Offers:
-    return _in_groups(goal, goal.simp, _rewriting(goal))
+    return _in_groups(goal, goal.simp, [step.name for step in _rewriting(goal)])
 
 
-@rule(uses_lemmas=True)
+@rule(uses_lemmas=True, brief=True)
 def simp_related_lemmas(goal: Goal) -> Offers:
     return _in_groups(goal, goal.simp, [p.name for p in goal.premises.related if not p.simp])
 

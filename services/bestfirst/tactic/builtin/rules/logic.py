@@ -5,6 +5,7 @@ from bestfirst.tactic.builtin.rule import Condition, Offers, fixed_rule, offer, 
 
 _EXISTENTIALS = ("Exists", "Dvd.dvd")
 _CONNECTIVES = ("Not", "Ne", "let", "And", "Iff", "Or", "Eq", *_EXISTENTIALS)
+_TESTED_WITNESSES = 2
 _WITHOUT_EXTENSIONALITY = ("→", "∀", "Nat", "Int", "Bool", "Rat", "Real")
 
 
@@ -49,6 +50,13 @@ fixed_rule("split", "split", when=lambda goal: goal.target.branches)
 fixed_rule("congr", "congr 1", when=_head_is("Eq"))
 
 
+@rule(when=lambda goal: goal.facts and not goal.target.binders and goal.target.head != "False")
+def by_contradiction(goal: Goal) -> Offers:
+    """The negated goal may bound a variable, or meet a negated hypothesis."""
+    if goal.target.head not in ("Not", "Ne"):
+        yield offer(f"refine Classical.byContradiction fun {goal.fresh('h')[0]} => ?_")
+
+
 @rule(when=lambda goal: _is_inductive(goal) and len(goal.outline.constructors) > 1)
 def apply_constructor(goal: Goal) -> Offers:
     for constructor in goal.outline.constructors:
@@ -64,22 +72,28 @@ def funext(goal: Goal) -> Offers:
 def ext(goal: Goal) -> Offers:
     if goal.target.carrier not in _WITHOUT_EXTENSIONALITY:
         yield offer(f"ext {goal.fresh('x')[0]}")
+        yield offer("ext1")
+
+
+@rule("witness?", when=_head_is(*_EXISTENTIALS))
+def tested_witness(goal: Goal) -> Offers:
+    """Small values and terms in scope, of which Lean picks those that pass tests."""
+    yield from (offer(f"witness? {at}", position=at) for at in range(_TESTED_WITNESSES))
 
 
 @rule(when=_head_is(*_EXISTENTIALS))
 def witness(goal: Goal) -> Offers:
+    """For a claim that cannot be tested."""
     terms = [variable.name for variable in goal.variables][-4:]
-    numbers = dict.fromkeys([0, 1, 2, *goal.outline.numerals[:4], 3, 4, 5])
-    for position, term in enumerate([*terms, *map(str, numbers)]):
+    for position, term in enumerate([*terms, "0", "1"]):
         yield offer(f"refine ⟨{term}, ?_⟩", position=position)
 
 
-@rule(when=_head_is(*_EXISTENTIALS))
-def witness_successor(goal: Goal) -> Offers:
-    for variable in goal.variables[-3:]:
-        if variable.type.head in ("Nat", "Int"):
-            yield offer(f"refine ⟨{variable.name} + 1, ?_⟩")
+fixed_rule("witness_open", "apply Exists.intro", when=_head_is(*_EXISTENTIALS))
 
 
-fixed_rule("witness_rfl", "exact ⟨_, rfl⟩", when=_head_is(*_EXISTENTIALS))
-fixed_rule("witness_open", "constructor", when=_head_is(*_EXISTENTIALS))
+@rule(when=lambda goal: goal.outline.is_data and goal.target.head not in ("∀", "→"))
+def any_value(goal: Goal) -> Offers:
+    """For a witness that no other goal has determined."""
+    terms = [v.name for v in goal.variables if v.type.head == goal.target.head][-1:]
+    yield from (offer(f"exact {term}") for term in (*terms, "default"))

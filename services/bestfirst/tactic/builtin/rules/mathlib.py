@@ -32,7 +32,7 @@ fixed_rule("field_simp_facts", "field_simp at *", "field_simp", when=_assumes_fr
 
 @rule("norm_num")
 def norm_num(goal: Goal) -> Offers:
-    yield offer(f"norm_num{listing(goal.own_definitions)}")
+    yield offer(f"norm_num{listing(goal.for_simp)}")
 
 
 @rule("ring_nf")

@@ -97,10 +97,14 @@ def Started.finish (started : Started) (cancel : IO.CancelToken) (observe : Obse
     observe map stx trees groups
   let sorries ← if holes.isEmpty && warnings.isEmpty then pure #[] else sorryRanges (groups.flatMap (·.constants before))
   let evaluates := (stx.find? (·.isOfKind ``Parser.Command.declaration)).isNone || failures.all (·.message.contains "sorry")
+  let mut holes ← withGoals map stx groups holes
+  if failures.isEmpty && holes.any (!·.isProof) then
+    let meaningful ← groups.flatMapM (·.meaningfulSorries before)
+    holes := holes.map fun hole => { hole with inProof := !hole.isProof && hole.goals.size == 1 && !meaningful.contains hole.start }
   return { key := started.key, skipped := started.skipped, after, diagnostics, before, firstLine := first.line
            stop := map.toPosition (stx.getTailPos?.getD started.start)
            groups := groups.map ({ · with visits := #[] }), autoBound := if holes.isEmpty then #[] else autoBoundIn trees
-           holes := ← withGoals map stx groups holes, warnsOfSorry := !warnings.isEmpty
+           holes, warnsOfSorry := !warnings.isEmpty
            sorries := sorries.map fun range => (range.pos, slice map.source (map.ofPosition range.pos) (map.ofPosition range.endPos))
            waitsForHoles := !failures.isEmpty && !errors.hasErrors && holes.isEmpty && evaluates && mentionsSorry trees before }
 

@@ -152,6 +152,14 @@ def parseAll (parser : Parser.ParserFn) (text : String) : CoreM Syntax := do
 def recursiveBody? (env : Environment) (name : Name) : Option Expr :=
   (Structural.eqnInfoExt.find? env name).map (·.value) <|> (WF.eqnInfoExt.find? env name).map (·.value)
 
+def isStructural (env : Environment) (name : Name) : Bool :=
+  (Structural.eqnInfoExt.find? env name).isSome
+
+/-- Whether `grind` finds a pattern in a theorem or constructor. It fails on an argument that has none. -/
+def hasGrindPattern (name : Name) : MetaM Bool := do
+  let priorities ← Meta.Grind.getGlobalSymbolPriorities
+  return (← withoutModifyingState (observing? (Meta.Grind.mkEMatchTheoremForDecl name (.default false) priorities))).isSome
+
 def hasTactic (env : Environment) (keyword : String) : Bool :=
   (Parser.getCategory (Parser.parserExtension.getState env).categories `tactic).any
     (·.tables.leadingTable.contains (.mkSimple keyword))

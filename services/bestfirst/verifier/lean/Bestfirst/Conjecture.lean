@@ -24,19 +24,10 @@ private def quantify (scope : Scope) (statement : Expr) : MetaM Expr := do
       if decl.binderInfo.isInstImplicit then decl else decl.setBinderInfo .default
   withLCtx' lctx (mkForallFVars xs statement)
 
-/-- The number of its explicit symbols and variables. -/
-private partial def size (e : Expr) : MetaM Nat := do
-  if e.int?.isSome then return 1
-  if e.isArrow then return (← size e.bindingDomain!) + (← size e.bindingBody!)
-  if e.hasLooseBVars || !e.isApp then return 1
-  let params := (← getFunInfoNArgs e.getAppFn e.getAppNumArgs).paramInfo
-  (params.zip e.getAppArgs).foldlM (init := 1) fun total (param, arg) =>
-    if param.isExplicit then (total + ·) <$> size arg else pure total
-
 /-- What unfolding and the lemmas at hand leave of it. If that is `True`, it is a wasted step. -/
 private def simplified (statement : Expr) (lemmas : Array Expr) (definitions : Array Name) : MetaM Expr :=
   withoutModifyingMCtx <| withLocalDeclsDND (lemmas.map (`h, ·)) fun assumed => do
-    let mut rules ← definitions.foldlM (·.addDeclToUnfold ·) ({} : SimpTheorems)
+    let mut rules ← (← definitions.filterM (not <$> lacksEquations ·)).foldlM (·.addDeclToUnfold ·) ({} : SimpTheorems)
     for fact in assumed do
       rules ← rules.add (.fvar fact.fvarId!) #[] fact
     let context ← Simp.mkContext { contextual := true, maxSteps := 300 } #[rules, ← getSimpTheorems]
@@ -52,7 +43,7 @@ private def oriented (claim : Claim) : MetaM (Option Claim) := do
   -- `f (g x) = g x` is at best a special case of `f y = y`.
   if (left.isApp && left.hasFVar && left.occurs right) || (right.isApp && right.hasFVar && right.occurs left) then return none
   let (forwards, backwards) := (← rewrites left right, ← rewrites right left)
-  if backwards && (!forwards || (← size right) > (← size left) + 2) then
+  if backwards && (!forwards || (← Laws.size right) > (← Laws.size left) + 2) then
     return some { claim with conclusion := ← mkEq right left }
   return if forwards || (left.isFVar && right.isFVar) then claim else none
 
@@ -63,22 +54,18 @@ private def restates (scope : Scope) (statement : Expr) : MetaM Bool :=
     let flipped ← conclusion.eq?.mapM fun (_, left, right) => mkEq right left
     withReducible <| pure (!(← args.anyM (isProof ·))) <&&> (conclusion :: flipped.toList).anyM (isDefEq goal ·)
 
-/-- Printing can drop a type that nothing else determines, as in `f [] = []`. -/
-private def readsBack (text : String) : MetaM Bool := do
-  let read : TermElabM Bool := Term.withoutErrToSorry do
-    return !(← Term.elabTermAndSynthesize (← parseAll (Parser.termParser).fn text) none).hasExprMVar
-  return (← withoutModifyingState (observing? read.run')).getD false
-
 /-- Those that were found within the time. -/
-def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) (seconds : Float) : MetaM Json := do
+def conjectures (cache : Laws.Cache) (scope : Scope) (goal : MVarId) (explore : Bool) (seconds : Float) : MetaM Json := do
   let env ← getEnv
   let target ← instantiateMVars (← goal.getType)
   let facts ← (← tiedLocals target).filterM fun decl => return (← isProp decl.type) && !(← isLemma decl)
   let terms := #[target] ++ (← facts.mapM (instantiateMVars ·.type))
-  let definitions ← definitionsIn terms
+  let definitions ← definitionsIn (← terms.mapM withoutNotation)
   unless ← definitions.anyM (isRecursiveDefinition ·) do return .arr #[]
-  let own := definitions.filter (isOwn env)
+  let own := definitions.filter (inProject env)
   let known ← (← (← visibleLocals).filterM isLemma).mapM (instantiateMVars ·.type)
+  let stated := (← Laws.select cache scope terms).filter (·.kind != .other)
+  let known := known ++ (← stated.mapM fun law => do inferType (← mkConstWithLevelParams law.name))
   let (found, laws) := (← IO.mkRef (#[] : Array Json), ← IO.mkRef known)
   let offer (kind : String) (claim : Claim) : TestM Bool := do
     checkTime
@@ -96,11 +83,8 @@ def conjectures (scope : Scope) (goal : MVarId) (explore : Bool) (seconds : Floa
       return false
     if kind == "equation" || kind == "identity" then laws.modify (·.push statement)
     let words := (← claim.conclusion.getUsedConstants.filterM (isUnfoldable ·)).map (·.getString!)
-    let typed (options : Options) := pp.coercions.types.set (pp.funBinderTypes.set options true) true
-    let mut text ← withOptions typed (print statement)
-    unless ← readsBack text do
-      text ← withOptions (pp.analyze.set · true) (print statement)
-    let row := json% { kind: $kind, statement: $text, size: $(← size claim.toExpr), words: $words }
+    let text ← withOptions (pp.funBinderTypes.set · true) (quote statement)
+    let row := json% { kind: $kind, statement: $text, size: $(← Laws.size claim.toExpr), words: $words }
     found.modify (·.push row)
     return true
   discard <| TestM.start seconds do

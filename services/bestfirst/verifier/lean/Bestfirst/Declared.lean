@@ -92,14 +92,31 @@ def groupsOf (trees : Array InfoTree) (after : Environment) (wanted : Info → B
 def Group.constants (group : Group) (before : Environment) : Array ConstantInfo :=
   constantsSince before group.env
 
-/-- Where each `sorry` that is part of these constants was written. -/
-def sorryRanges (constants : Array ConstantInfo) : IO (Array DeclarationRange) := do
+private def labelledSorries (term : Expr) : IO (Array (Expr × DeclarationRange)) := do
   let found ← IO.mkRef #[]
-  for info in constants do
-    for term in info.type :: (info.value? (allowOpaque := true)).toList do
-      term.forEachWhere (·.isAppOfArity ``sorryAx 3) fun e => do
-        if let some place := (isLabeledSorry? e).bind (·.module?) then found.modify (·.push place.range)
+  term.forEachWhere (·.isAppOfArity ``sorryAx 3) fun e => do
+    if let some place := (isLabeledSorry? e).bind (·.module?) then found.modify (·.push (e, place.range))
   found.get
+
+/-- Each `sorry` in a term, with the place where it was written. -/
+def sorriesIn (term : Expr) : IO (Array (Expr × Position)) :=
+  return (← labelledSorries term).map fun (e, range) => (e, range.pos)
+
+/-- Where each `sorry` that is part of these constants was written. -/
+def sorryRanges (constants : Array ConstantInfo) : IO (Array DeclarationRange) :=
+  constants.flatMapM fun info => (#[info.type] ++ (info.value? (allowOpaque := true)).toArray).flatMapM fun term =>
+    return (← labelledSorries term).map (·.2)
+
+/-- The places of the `sorry`s that are outside all proofs: in a statement, or in the data of a definition. -/
+def Group.meaningfulSorries (group : Group) (before : Environment) : IO (Array Position) := do
+  let outsideProofs (term : Expr) : MetaM Expr := transform term fun part => do
+    if !part.hasSorry then return .done part
+    return if ← isProof part then .done (.sort 0) else .continue
+  let terms := (group.constants before).flatMap fun info =>
+    #[info.type] ++ if info matches .thmInfo _ then #[] else (info.value? (allowOpaque := true)).toArray
+  let context : Core.Context := { fileName := "<input>", fileMap := default, maxHeartbeats := 0 }
+  let (kept, _) ← (terms.mapM fun term => tryCatchRuntimeEx (outsideProofs term) fun _ => pure term).run'.toIO context { env := group.env }
+  return (← kept.flatMapM sorriesIn).map (·.2)
 
 /-- The names that `autoImplicit` turned into variables. -/
 def autoBoundIn (trees : Array InfoTree) : Array Name :=

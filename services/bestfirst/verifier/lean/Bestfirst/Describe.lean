@@ -18,6 +18,9 @@ private def describeHole (command : Elaborated) (hole : Hole) : Json :=
   json% { name: $(displayName hole.name), line: $(hole.start.line), column: $(hole.start.column),
           end_line: $(hole.stop.line), end_column: $(hole.stop.column), slot: $(hole.slot), role: $(hole.role),
           anchor: $(hole.anchor), goals: $(hole.goals.map (·.text)), keys: $(hole.goals.map (toString ·.key)),
+          is_tactic: $(hole.isTactic), in_proof: $(hole.inProof),
+          mentions: $(command.holes.zipIdx.filterMap fun (other, index) =>
+            if other.inProof && hole.goals.any (·.sorries.contains other.start) then some index else none),
           is_proof: $(hole.isProof), kept: $(command.failed || command.sorries.any (·.1 == hole.start)),
           owner: { name: $((privateToUserName hole.owner.name).toString), section_size: $(hole.owner.sectionSize),
                    self_contained: $(hole.owner.selfContained), unstated: $(hole.owner.unstated.map toString),

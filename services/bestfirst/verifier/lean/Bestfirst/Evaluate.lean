@@ -130,6 +130,8 @@ private partial def eval (depth : Nat) (e : Expr) (env args : List Lazy) : EvalM
   | .bvar index, _ => apply depth (← force depth (env.getD index 0)) args
   | .const name _, _ => call depth name args
   | .lit (.natVal n), _ => return .nat n
+  | .lit (.strVal text), _ =>
+    eval depth (.app (.const ``String.ofList []) (toExpr text.toList)) [] args
   | .proj _ index whole, _ =>
     let (_, fields) ← parts (← eval (depth + 1) whole env [])
     apply depth (← force depth (fields.getD index 0)) args

@@ -49,10 +49,14 @@ def signature (terms : Array Expr) : TestM (Array Symbol) := do
   let mut (_, symbols) ← (terms.forM symbolsIn).run #[]
   for symbol in symbols do
     (_, symbols) ← lambdaTelescope symbol.fn fun _ call => do
+      let call := ((← behindNotation? call).map (·.1)).getD call
       let .const name levels := call.getAppFn | return ((), symbols)
-      let some body := if isOwn env name then recursiveBody? env name else none | return ((), symbols)
+      let some body := if inProject env name then recursiveBody? env name else none | return ((), symbols)
       let body := body.instantiateLevelParams (← getConstInfo name).levelParams levels
-      (symbolsIn (body.beta call.getAppArgs)).run symbols
+      let (_, found) ← (symbolsIn (body.beta call.getAppArgs)).run symbols
+      -- A function that is written as notation is not added under its name too.
+      let named ← symbols.mapM (withoutNotation ·.fn)
+      return ((), found.filter fun symbol => symbols.contains symbol || !named.contains symbol.fn)
   for type in (symbols.flatMap fun symbol => symbol.inputs.push symbol.output).toList.eraseDups do
     let extra ← withLocalDeclD `x type fun x => do
       let terms ← if type.isConstOf ``Nat || type.isConstOf ``Int then

@@ -30,6 +30,7 @@ partial def variablesOf (e : Expr) (found : Array Expr := #[]) : MetaM (Array Ex
 /-- No test refutes it, and enough of them meet its hypotheses. -/
 def plausible (statement : Expr) (cases := 120) : TestM Bool := do
   let some property ← Property.of (← mkForallFVars (← variablesOf statement) statement) | return false
+  if property.guesses then return false
   let result ← property.test cases (steps := 400000)
   return result.counterexample.isNone && result.confirmed ≥ min 6 (property.sizes.foldl (· * ·) 1 / 4 + 1)
 

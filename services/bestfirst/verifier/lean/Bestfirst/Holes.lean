@@ -53,6 +53,8 @@ structure Goal where
   state : ProofState
   text : String
   key : UInt64
+  /-- The places of the `sorry`s that it mentions. -/
+  sorries : Array Position
 
 structure Hole where
   start : Position
@@ -66,7 +68,10 @@ structure Hole where
   owner : Owner := {}
   /-- One for each goal that the `sorry` closes; `cases x <;> sorry` has several. -/
   goals : Array Goal := #[]
+  isTactic : Bool
   isProof : Bool := false
+  /-- It stands for data that is part of a proof, such as a witness. -/
+  inProof : Bool := false
 
 def isSorry (stx : Syntax) : Bool :=
   stx.isOfKind ``Parser.Term.sorry || stx.isOfKind ``Parser.Tactic.tacticSorry
@@ -85,7 +90,8 @@ private partial def locate (map : FileMap) (stx : Syntax) (slot : Slot) (role : 
   if isSorry stx then
     if let some ⟨start, stop⟩ := stx.getRange? then
       let slot := if stx.isOfKind ``Parser.Term.sorry || slot != .term then slot else .operand
-      modify (·.push { start := map.toPosition start, stop := map.toPosition stop, slot, role, anchor })
+      modify (·.push { start := map.toPosition start, stop := map.toPosition stop, slot, role, anchor,
+                       isTactic := stx.isOfKind ``Parser.Tactic.tacticSorry })
   else if isBlock stx then
     let steps := stx[0].getSepArgs
     for step in steps do
@@ -126,7 +132,9 @@ private def prepare (state : ProofState) (implicit : Array FVarId) : MetaM (Goal
     let (stated, motive) := (state.scope.statement.getForallBinderNames, state.scope.statement.getForallBody)
     let hypotheses ← ((lctx.decls.toArray.filterMap id).filter (!stated.contains ·.userName)).filterM (restatesMotive motive)
     let state := { state with inductionHypotheses := hypotheses.map fun (decl : LocalDecl) => (decl.fvarId, decl.userName) }
-    return ({ state := ← state.advance [goal], text := ← printGoals [goal], key := ← goalsKey [goal] }, ← isProp type)
+    let mentioned ← (type :: (lctx.decls.toList.filterMap id).map (·.type)).toArray.flatMapM fun e => do sorriesIn (← instantiateMVars e)
+    return ({ state := ← state.advance [goal], text := ← printGoals [goal], key := ← goalsKey [goal], sorries := mentioned.map (·.2) },
+            ← isProp type)
 
 /-- `include` reaches a variable's dependencies, and the instances that are about included variables. -/
 private def restate (map : FileMap) (stx : Syntax) (hole : Pos) (unstated : Array LocalDecl) : Option Restatement := do

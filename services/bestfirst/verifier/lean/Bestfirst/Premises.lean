@@ -109,6 +109,8 @@ structure Effect where
   closes : Bool := false
   /-- The size of what it leaves over that of what it works on. -/
   growth : Float := 1
+  /-- Its goals share a metavariable, such as the middle term of a transitive step. -/
+  isOpen : Bool := false
   /-- The explicit arguments before the last. -/
   arity : Nat := 0
 
@@ -145,8 +147,9 @@ private def attempt (goal : MVarId) (name : Name) (use : Use) (fact : Option Loc
       mapForallTelescope (mkAppM (if use == .mp then ``Iff.mp else ``Iff.mpr) #[·]) proof
     let goals ← unsettled (← goal.apply proof)
     let types ← goals.mapM fun goal => do instantiateMVars (← goal.getType)
-    guard (!types.contains subject && !types.any (·.hasExprMVar))
-    return { goals := goals.length, closes := goals.isEmpty, growth := (types.map (ratio · subject)).sum }
+    let isOpen := types.any (·.hasExprMVar)
+    guard (!types.contains subject && (!isOpen || inProject (← getEnv) name))
+    return { isOpen, goals := goals.length, closes := goals.isEmpty, growth := (types.map (ratio · subject)).sum }
 
 /-- `files` hold the indexes of the imports. -/
 def select (cache : Cache) (files : Array String) (scope : Scope) (goal : MVarId) : MetaM Json := do
@@ -179,7 +182,7 @@ def select (cache : Cache) (files : Array String) (scope : Scope) (goal : MVarId
       steps := steps.push <| json% {
         name: $(← printName name), use: $use, fact: $((fact.map LocalDecl.userName).map toString),
         relevance: $score, simp: $(isSimp name), goals: $(effect.goals), closes: $(effect.closes),
-        growth: $(effect.growth), arity: $(effect.arity) }
+        growth: $(effect.growth), arity: $(effect.arity), is_open: $(effect.isOpen) }
   let pool := own.theorems.take 400 ++ (if alone then #[] else ranking.triggered) ++ onTarget.map (·.1)
   let related ← (← ranking.best (pool.map (·, .apply)) 16).mapM fun (score, name, _) => do
     return json% { name: $(← printName name), relevance: $score, simp: $(isSimp name) }

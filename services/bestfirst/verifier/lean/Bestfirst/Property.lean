@@ -6,54 +6,19 @@ open Lean Meta Bestfirst.Evaluate
 
 namespace Bestfirst
 
-inductive Formula where
-  | equal (left right : Expr)
-  /-- A `Bool`, or a proposition that evaluates to `True` or `False`. -/
-  | decided (e : Expr)
-  | not (a : Formula)
-  | and (a b : Formula)
-  deriving Inhabited
-
-private def Formula.implies (a b : Formula) : Formula := .not (.and a (.not b))
-
-private partial def Formula.of (p : Expr) : MetaM Formula := do
-  match_expr ← instantiateMVars p with
-  | Not a => return .not (← of a)
-  | And a b => return .and (← of a) (← of b)
-  | Or a b => return .implies (.not (← of a)) (← of b)
-  | Iff a b => let (a, b) := (← of a, ← of b); return .and (a.implies b) (b.implies a)
-  | Ne _ a b => return .not (← of (← mkEq a b))
-  | Eq type a b => if type.isProp then of (mkIff a b) else return .equal a b
-  | _ =>
-    if p.isArrow then
-      if ← isProp p.bindingDomain! then return .implies (← of p.bindingDomain!) (← of p.bindingBody!)
-    if let .some found ← trySynthInstance (mkApp (.const ``Decidable []) p) then
-      return .decided (mkApp2 (.const ``Decidable.decide []) p found)
-    match ← unfoldDefinition? p with
-    | some unfolded => of unfolded.headBeta
-    | none => return .decided p
-
-private def Formula.holds? (assignment : FVarIdMap Expr) : Formula → EvalM (Option Bool)
-  | .equal left right => do
-    let some left ← value? assignment left | return none
-    return (← value? assignment right).map (· == left)
-  | .decided e => do
-    let some value ← value? assignment e | return none
-    return if value.isConstOf ``true || value.isConstOf ``True then some true
-      else if value.isConstOf ``false || value.isConstOf ``False then some false else none
-  | .not a => return (← a.holds? assignment).map (!·)
-  | .and a b => do
-    let first ← a.holds? assignment
-    if first == some false then return first
-    let second ← b.holds? assignment
-    return if second == some true then first else second
-
 inductive Binder where
   /-- A type or an instance. -/
   | fixed (name : Name) (value : Expr)
   | varying (name : Name) (id : FVarId) (values : Array Expr)
-  | hypothesis (formula : Formula)
+  /-- Its type mentions earlier variables, as `Fin n` does. -/
+  | dependent (name : Name) (id : FVarId) (type : Expr)
+  | hypothesis (id : FVarId) (type : Expr) (formula : Formula)
   deriving Inhabited
+
+/-- What stands for it in the formulas. -/
+def Binder.term : Binder → Expr
+  | .fixed _ value => value
+  | .varying _ id _ | .dependent _ id _ | .hypothesis id .. => .fvar id
 
 structure Property where
   binders : Array Binder
@@ -72,28 +37,52 @@ partial def Property.of (statement : Expr) (binders : Array Binder := #[]) : Tes
       let .some found ← trySynthInstance type | return none
       return ← fix found
     withLocalDeclD name type fun x => do
-      if ← isProp type then
-        return ← of (body.instantiate1 x) (binders.push (.hypothesis (← Formula.of type)))
-      let values ← if type.hasFVar then pure #[] else pool type
+      let next (binder : Binder) := of (body.instantiate1 x) (binders.push binder)
+      if ← isProp type then return ← next (.hypothesis x.fvarId! type (← Formula.of pool type))
+      if type.hasFVar then return ← next (.dependent name x.fvarId! type)
+      let values ← pool type
       if values.isEmpty then return none
-      of (body.instantiate1 x) (binders.push (.varying name x.fvarId! values))
-  | conclusion => return some { binders, conclusion := ← Formula.of conclusion }
+      next (.varying name x.fvarId! values)
+  | conclusion => return some { binders, conclusion := ← Formula.of pool conclusion }
+
+def Property.guesses (property : Property) : Bool :=
+  property.conclusion.guesses || property.binders.any fun | .hypothesis _ _ formula => formula.guesses | _ => false
 
 /-- An index into its values for each binder. -/
 abbrev Case := Array Nat
 
 def Property.sizes (property : Property) : Array Nat :=
-  property.binders.map fun | .varying _ _ values => values.size | _ => 1
+  property.binders.map fun | .varying _ _ values => values.size | .dependent .. => 24 | _ => 1
 
-/-- Whether the conclusion holds. `none` if a hypothesis does not, or if we cannot tell. -/
-private def Property.run (property : Property) (case : Case) : EvalM (Option Bool) := do
+/-- The values of a case. A hypothesis `x = t` gives `x` its value, since chance would seldom meet it. -/
+def Property.assignment? (property : Property) (case : Case) : TestM (Option (FVarIdMap Expr)) := do
   let mut assignment : FVarIdMap Expr := {}
+  let mut independent := true
   for binder in property.binders, index in case do
     match binder with
     | .varying _ id values => assignment := assignment.insert id values[index]!
-    | .hypothesis formula => if (← formula.holds? assignment) != some true then return none
-    | .fixed .. => pure ()
-  property.conclusion.holds? assignment
+    | .dependent _ id type =>
+      let type := substitute assignment type
+      let values ← if type.hasFVar then pure #[] else pool type
+      if values.isEmpty then return none
+      (assignment, independent) := (assignment.insert id values[index % values.size]!, false)
+    | .hypothesis _ _ (.equal x@(.fvar id) value) =>
+      if independent && !x.occurs value && !(substitute assignment value).hasFVar then
+        assignment := assignment.insert id (substitute assignment value)
+    | _ => pure ()
+  return assignment
+
+/-- The values of a case, if they meet the hypotheses. -/
+def Property.admitted? (property : Property) (case : Case) : TestM (Option (FVarIdMap Expr)) := do
+  let some assignment ← property.assignment? case | return none
+  for binder in property.binders do
+    if let .hypothesis _ _ formula := binder then
+      if (← formula.holds? assignment) != some true then return none
+  return assignment
+
+/-- Whether the conclusion holds. `none` if a hypothesis does not, or if we cannot tell. -/
+private def Property.run (property : Property) (case : Case) : TestM (Option Bool) := do
+  (← property.admitted? case).bindM (property.conclusion.holds? ·)
 
 /-- Variables of one size get the same value now and then, since hypotheses often ask for that. -/
 def Property.randomCase (property : Property) : TestM Case := do
@@ -103,7 +92,7 @@ def Property.randomCase (property : Property) : TestM Case := do
     let repeats := earlier < case.size && sizes[earlier]! == size && (← below 4) == 0
     return case.push (← if repeats then pure case[earlier]! else skewed size)
 
-private def Property.shrink (property : Property) (case : Case) : EvalM Case :=
+private def Property.shrink (property : Property) (case : Case) : TestM Case :=
   (Array.range case.size ++ Array.range case.size).foldlM (init := case) fun case position => do
     let smaller := (Array.range (min case[position]! 30)).map (case.set! position)
     return (← smaller.findM? fun case => return (← property.run case) == some false).getD case

@@ -13,21 +13,28 @@ def closeGoal (goal : MVarId) (ignored : Array String) : MetaM Expr := do
   let locals := (← visibleLocals).filter (!ignored.contains ·.userName.toString)
   instantiateMVars (← mkForallFVars (locals.map (·.toExpr)) (← goal.getType))
 
-private def describe (property : Property) (case : Case) : MetaM String := do
-  let parts ← (property.binders.zip case).filterMapM fun
-    | (.varying name _ values, index) => return some s!"{name.eraseMacroScopes} = {← print values[index]!}"
-    | (.fixed name value, _) => do
+/-- The proofs inside a value are left to `closer`. -/
+private def printValue (value : Expr) (closer := "decide") : MetaM String :=
+  return (← withOptions (pp.proofs.set · false) (print value)).replace "⋯" s!"(by {closer})"
+
+private def describe (property : Property) (values : FVarIdMap Expr) : MetaM String := do
+  let parts ← property.binders.filterMapM fun
+    | .varying name id _ | .dependent name id _ => return some s!"{name.eraseMacroScopes} = {← printValue (values.get! id)}"
+    | .fixed name value => do
       if ← isType value then return some s!"{name.eraseMacroScopes} = {← print value}" else return none
     | _ => return none
   return if parts.isEmpty then "The statement is false as it stands." else ", ".intercalate parts.toList
 
 /-- It is written with full names, so that it works wherever the user puts it. -/
-private def negation (property : Property) (case : Case) (closer : String) : MetaM String :=
+private def negation (property : Property) (values : FVarIdMap Expr) (closer : String) : MetaM String :=
   withOptions (fun options => pp.fieldNotation.set (pp.fullNames.set options true) false) do
-    let arguments ← (property.binders.zip case).mapM fun
-      | (.varying _ _ values, index) => return s!" ({← print values[index]!})"
-      | (.hypothesis _, _) => return s!" (by {closer})"
-      | (.fixed _ value, _) => do
+    let arguments ← property.binders.mapM fun
+      | .varying _ id _ | .dependent _ id _ => return s!" ({← printValue (values.get! id) closer})"
+      | .hypothesis _ _ (.derivable p) => do
+        let .found proof ← Chain.prove (substitute values p) | return s!" (by {closer})"
+        return s!" ({← Chain.write .explicit proof})"
+      | .hypothesis .. => return s!" (by {closer})"
+      | .fixed _ value => do
         return if !(← isType value) then " inferInstance" else if value.isApp then " (ULift Nat)" else " Nat"
     return s!"intro claim\nexact absurd (@claim{String.join arguments.toList}) (by {closer})"
 
@@ -48,15 +55,21 @@ def refute (state : ProofState) (limits : Limits) (statement : Expr) (cases : Na
     if statement.hasFVar || statement.hasExprMVar || !(← isProp statement) then return .null
     let found ← TestM.start seconds (numerals := (applications statement (closed := false)).filterMap (·.nat?)) do
       let some property ← Property.of statement | return none
-      return (← property.test cases (steps := cases * 1500) (shrink := true)).counterexample.map (property, ·)
-    let some (some (property, case)) := found | return .null
-    let names := (← definitionsIn #[statement]).map (privateToUserName · |>.toString)
-    let listed := s!"[{", ".intercalate names.toList}]"
-    let closers := ["decide", "decide +kernel", s!"simp {listed}",
-                    s!"first | rfl | decide +kernel | (simp {listed}; done) | grind {listed}"]
+      let some case := (← property.test cases (steps := cases * 1500) (shrink := true)).counterexample | return none
+      return (← property.assignment? case).map (property, ·)
+    let some (some (property, values)) := found | return .null
+    let definitions ← (← definitionsIn #[statement]).filterM (not <$> lacksEquations ·)
+    let listed (names : Array String) := s!"[{", ".intercalate names.toList}]"
+    let named (names : Array Name) := names.map (privateToUserName · |>.toString)
+    let simp := s!"simp {listed (named definitions)}"
+    let predicates ← withOptions (pp.fullNames.set · true) (Laws.predicates #[statement])
+    let grind := s!"grind {listed (named (← definitions.filterM (not <$> isReducible ·)) ++ predicates)}"
+    let closers := ["decide", "decide +kernel", simp, "nofun", s!"first | rfl | decide +kernel | ({simp} <;> omega) | {grind}"]
+    -- A guessed counterexample is often none, and must not take the search's time.
+    let limits := if property.guesses then { limits with heartbeats := limits.heartbeats / 20 + 1 } else limits
     let negated ← state.advance [(← mkFreshExprSyntheticOpaqueMVar (mkNot statement)).mvarId!]
-    let proofs ← closers.mapM (negation property case ·)
+    let proofs ← closers.mapM (negation property values ·)
     let some proof ← proofs.findM? (confirms negated limits ·) | return .null
-    return json% { values: $(← describe property case), refutation: $proof }
+    return json% { values: $(← describe property values), refutation: $proof }
 
 end Bestfirst

@@ -22,18 +22,57 @@ def isUnfoldable (name : Name) : MetaM Bool := do
 def isOwn (env : Environment) (name : Name) : Bool :=
   (env.getModuleIdxFor? name).isNone
 
-/-- The definitions in these terms, then those of this file that they call. -/
-partial def definitionsIn (terms : Array Expr) : MetaM (Array Name) := do
+/-- Whether it is declared in the file or its project, and not in Lean's own libraries or Mathlib. -/
+def inProject (env : Environment) (name : Name) : Bool :=
+  (env.getModuleIdxFor? name).all fun index =>
+    ![`Init, `Std, `Lean, `Lake, `Mathlib].contains env.header.modules[index.toNat]!.module.getRoot
+
+def hasProjectInstance (env : Environment) (e : Expr) : Bool :=
+  (e.find? (·.constName?.any fun name => isInstanceCore env name && inProject env name)).isSome
+
+/-- `add a b` for `a + b`, if the instance is the project's. Also gives the class fields on the way there. -/
+partial def behindNotation? (e : Expr) : MetaM (Option (Expr × List Name)) := do
+  let env ← getEnv
+  let some field := e.getAppFn.constName? | return none
+  let some info := env.getProjectionFnInfo? field | return none
+  unless info.fromClass && e.getAppArgs[info.numParams]?.any (hasProjectInstance env) do return none
+  let some inner ← unfoldProjInst? e | return none
+  let (inner, fields) := (← behindNotation? inner.headBeta).getD (inner.headBeta, [])
+  return some (inner, field :: fields)
+
+def withoutNotation (e : Expr) : MetaM Expr := do
+  unless hasProjectInstance (← getEnv) e do return e
+  transform e fun part => return .continue ((← behindNotation? part).map (·.1))
+
+/-- A proposition with the project's definitions and notation unfolded at its head, as `intro` and `cases` see it. -/
+partial def unfoldHead (p : Expr) (fuel := 8) : MetaM Expr := do
+  let p := (← instantiateMVars p).cleanupAnnotations.headBeta
+  let (some name, fuel + 1) := (p.getAppFn.constName?, fuel) | return p
+  if let some (inner, _) ← behindNotation? p then return ← unfoldHead inner fuel
+  unless inProject (← getEnv) name && !(← getEnv).isProjectionFn name do return p
+  let some inner ← withDefault (unfoldDefinition? p) | return p
+  unfoldHead (← whnfCore inner) fuel
+
+/-- Whether it is a structural recursion that was made irreducible before Lean derived its equations, which it now cannot. -/
+def lacksEquations (name : Name) : MetaM Bool := do
+  pure (isStructural (← getEnv) name && !(← getEnv).contains (name ++ `eq_1)) <&&> isIrreducible name
+
+def equationsOf (name : Name) : MetaM (Array Name) := do
+  if ← lacksEquations name then return #[]
+  return (← observing? (getEqnsFor? name)).join.getD #[]
+
+/-- The definitions in these terms, then those of the project that they call. Only the `opened` ones are looked into. -/
+partial def definitionsIn (terms : Array Expr) (opened : Name → Bool := fun _ => true) : MetaM (Array Name) := do
   let env ← getEnv
   let mut found ← (terms.flatMap (·.getUsedConstants)).toList.eraseDups.toArray.filterM isUnfoldable
   let mut index := 0
   while index < found.size && found.size < 24 do
     let name := found[index]!
     index := index + 1
-    if isOwn env name then
-      let some equation ← getUnfoldEqnFor? name (nonRec := true) | continue
-      for used in (← getConstInfo equation).type.getUsedConstants do
-        if isOwn env used && !found.contains used && (← isUnfoldable used) then
+    if inProject env name && opened name then
+      let some body := recursiveBody? env name <|> (← getConstInfo name).value? | continue
+      for used in body.getUsedConstants do
+        if inProject env used && !found.contains used && (← isUnfoldable used) then
           found := found.push used
   return found
 
@@ -47,15 +86,16 @@ private partial def blockers (pattern actual : Expr) : MetaM (Option (Array FVar
   return (nested.mapM id).map (·.flatten)
 
 /-- For each equation of its function that could apply to a call, the variables that keep it from it. -/
-private def obstacles (call : Expr) : MetaM (Array (Array FVarId)) := do
-  let equations := (← getEqnsFor? call.getAppFn.constName!).getD #[]
-  equations.filterMapM fun equation => do
+private def obstacles (call : Expr) (lemmas : Array Name := #[]) : MetaM (Array (Array FVarId)) := do
+  ((← equationsOf call.getAppFn.constName!) ++ lemmas).filterMapM fun equation => do
     let some (_, left, _) := (← getConstInfo equation).type.getForallBody.eq? | return none
-    let each ← (left.getAppArgs.zip call.getAppArgs).mapM fun (p, a) => blockers p a
+    -- From the last argument, since a lemma may be written in notation.
+    let each ← (left.getAppArgs.reverse.zip call.getAppArgs.reverse).reverse.mapM fun (p, a) => blockers p a
     return (each.mapM id).map (·.flatten)
 
-def blockedOn (call : Expr) : MetaM (Array FVarId) :=
-  return (← obstacles call).flatten.toList.eraseDups.toArray
+/-- `lemmas` count as equations too. -/
+def blockedOn (call : Expr) (lemmas : Array Name := #[]) : MetaM (Array FVarId) :=
+  return (← obstacles call lemmas).flatten.toList.eraseDups.toArray
 
 /-- Every full application in a term (if `closed`, that has no bound variable), outermost first. -/
 partial def applications (e : Expr) (closed := true) : Array Expr :=
@@ -77,7 +117,15 @@ def unfolds (e : Expr) (definitions : Array Name) : MetaM Bool :=
   (applications e).anyM fun call => do
     let some name := call.getAppFn.constName?.filter definitions.contains | return false
     let candidates ← obstacles call
-    return candidates == #[#[]] && ((← getEqnsFor? name).getD #[]).size > 1
+    return candidates == #[#[]] && (← equationsOf name).size > 1
+
+/-- Whether `simp` could unfold it for ever, as it does where no pattern guards the recursion. -/
+def unfoldsForEver (name : Name) : MetaM Bool := do
+  unless ← isRecursiveDefinition name do return false
+  (← equationsOf name).anyM fun equation => do
+    forallTelescope (← getConstInfo equation).type fun xs conclusion => do
+      let some (_, left, right) := conclusion.eq? | return false
+      return (right.find? (·.isConstOf name)).isSome && xs.all left.getAppArgs.contains && left.getAppArgs.all (·.isFVar)
 
 /-- The variables that a `match` is waiting for. -/
 def discriminants (e : Expr) : MetaM (Array FVarId) :=
@@ -114,8 +162,35 @@ def tiedLocals (e : Expr) : MetaM (Array LocalDecl) := do
     if tied.size == before then break
   return locals.filter (tied.contains ·.fvarId)
 
+/-- The outermost constant, or one of `∀`, `→` and `let`. -/
+def headOf (type : Expr) : MetaM String := do
+  let type := type.cleanupAnnotations
+  if type.isForall then return if type.isArrow then "→" else "∀"
+  if type.isLet then return "let"
+  return (type.getAppFn.constName?.map toString).getD ""
+
+/-- On one line. -/
 def print (e : Expr) : MetaM String :=
-  return (← ppExpr e).pretty (width := 100000)
+  return " ".intercalate ((((← ppExpr e).pretty (width := 100000)).splitOn "\n").map trim)
+
+/-- Whether Lean reads the text as this term. Printing can drop a type, and custom notation need not parse. -/
+def readsAs (text : String) (e : Expr) : MetaM Bool := do
+  let read : TermElabM Bool := Term.withoutErrToSorry do
+    let found ← Term.elabTermAndSynthesize (← parseAll (Parser.termParser).fn text) none
+    pure (!found.hasExprMVar) <&&> isDefEq found e
+  return (← withoutModifyingState (observing? read.run')).getD false
+
+/-- A term as it can be written in a tactic. -/
+def quote (e : Expr) : MetaM String := do
+  let typed (options : Options) := pp.coercions.types.set (pp.funBinderTypes.set options true) true
+  for change in [id, typed, (pp.analyze.set · true), (pp.notation.set · false)] do
+    let text ← withOptions change (print e)
+    if ← pure e.isFVar <||> readsAs text e then return text
+  return s!"({← print e} : {← print (← inferType e)})"
+
+/-- A text as the argument of a function. -/
+def parenthesize (text : String) : String :=
+  if text.contains ' ' || text.startsWith "-" then s!"({text})" else text
 
 def printName (name : Name) : MetaM String :=
   return (← unresolveNameGlobalAvoidingLocals? name).getD (privateToUserName name) |>.toString

@@ -1,0 +1,1 @@
+"""Turns a found proof into one that a reviewer would merge."""
