@@ -2,90 +2,30 @@
 
 import asyncio
 import json
-from contextlib import aclosing, asynccontextmanager
-from types import SimpleNamespace
 
 import pytest
-from starlette.applications import Starlette
 from starlette.responses import JSONResponse
-from starlette.routing import Route
 
-import support
 from bestfirst.core.contracts.planner import Plan
 from bestfirst.core.settings import Settings
 from bestfirst.planner.builtin import BuiltinPlanner
-from bestfirst.planner.model import ModelPlanner
 from bestfirst.search.graph.proof import Proof
 from bestfirst.search.polish.polisher import Polisher
-from bestfirst.tactic.builtin.policy import BuiltinPolicy
+from reasoner import (
+    DEFINITIONS,
+    GENERAL,
+    KEY,
+    TOO_HARD,
+    TWICE,
+    Reasoner,
+    Watched,
+    fenced,
+    planned,
+    planner_at,
+    work_on,
+)
 from standin import error, serving
 from support import first_state, lean_complaints
-
-KEY = "sk-never-shown"
-DEFINITIONS = """\
-def onto : List Nat → List Nat → List Nat
-  | [], acc => acc
-  | x :: xs, acc => onto xs (x :: acc)
-"""
-TWICE = DEFINITIONS + "theorem twice (xs : List Nat) : onto (onto xs []) [] = xs := by sorry\n"
-GENERAL = "have general : ∀ as bs : List Nat, onto (onto as bs) [] = onto bs as"
-TOO_HARD = "have hard : ∀ as : List Nat, onto (onto (onto as []) []) [] = onto as []"
-
-
-def fenced(*steps):
-    return "Generalise the accumulator.\n```lean\n" + "\n".join(steps) + "\n```\nThat is all."
-
-
-class Reasoner:
-    """Gives its replies in turn, and then empty ones."""
-
-    def __init__(self, *replies):
-        self.replies, self.requests, self.url = list(replies), [], None
-        self.app = Starlette(routes=[Route("/{path:path}", self._answer, methods=["POST"])])
-
-    async def _answer(self, request):
-        body = await request.json()
-        self.requests.append(SimpleNamespace(url=request.url, headers=request.headers, body=body))
-        reply = self.replies.pop(0) if self.replies else ""
-        if not isinstance(reply, str):
-            return reply
-        message = {"role": "assistant", "content": reply}
-        return JSONResponse({"choices": [{"message": message}], "usage": {"total_tokens": 100}})
-
-    @property
-    def prompts(self):
-        return [request.body["messages"][0]["content"] for request in self.requests]
-
-
-class Watched(BuiltinPolicy):
-    """Knows no library lemmas, and notes each goal that is expanded."""
-
-    def __init__(self):
-        self.goals = []
-
-    async def propose(self, query):
-        if query.premises is None:
-            self.goals.append(query.goal)
-            return await super().propose(query)
-        return SimpleNamespace(candidates=[], model_calls=0, tokens=0, warning=None)
-
-
-@asynccontextmanager
-async def planner_at(url, **settings):
-    settings = Settings(planner_url=url, planner_model="thinker", planner_api_key=KEY, **settings)
-    async with aclosing(ModelPlanner(settings)) as planner:
-        yield settings, planner
-
-
-async def work_on(verifier, settings, planners, source=TWICE, policy=None, **fields):
-    return await support.work_on(
-        verifier, settings, planners, source, policy or Watched(), **fields
-    )
-
-
-async def planned(verifier, reasoner, settings=None, **fields):
-    async with serving(reasoner), planner_at(reasoner.url, **settings or {}) as (settings, planner):
-        return await work_on(verifier, settings, [planner], **fields)
 
 
 def statuses(report):
@@ -107,7 +47,7 @@ async def test_a_plan_proves_what_plain_search_misses(verifier, environment):
     assert (report.usage.planner_calls, report.usage.planner_tokens) == (1, 100)
     assert "Lean 4." in reasoner.prompts[0]
     assert "Mathlib is not available" in reasoner.prompts[0]
-    assert set(reasoner.requests[0].body) == {"model", "messages"}
+    assert set(reasoner.requests[0].body) == {"model", "messages", "stream", "stream_options"}
 
 
 @pytest.mark.parametrize(

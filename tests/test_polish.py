@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from bestfirst.core.lean_style import Style
 from bestfirst.search.graph.proof import Proof
 from bestfirst.search.polish.polisher import Polisher
-from bestfirst.verifier.wrapping import Style
 from support import first_state, lean_complaints
 
 FILE = """\

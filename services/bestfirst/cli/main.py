@@ -14,6 +14,7 @@ from bestfirst.cli.options import (
     Host,
     Planner,
     Port,
+    Repair,
     Url,
     console,
     reported,
@@ -61,6 +62,7 @@ def prove(
     allow_axiom: Annotated[
         list[str] | None, typer.Option(help="A further axiom, or `native`. Can be repeated.")
     ] = None,
+    repair: Repair = False,
     url: Url = None,
     environment: EnvironmentName = None,
     data_dir: DataDir = None,
@@ -72,8 +74,10 @@ def prove(
     with reported():
         settings = load_settings(data_dir=data_dir, config=config)
         chosen = [int(choice) if choice.isdecimal() else choice for choice in only or ()]
-        fields = {"only": chosen, "budget": {"seconds": seconds}, "planner": planner}
+        fields: dict[str, object] = {"only": chosen, "budget": {"seconds": seconds}}
+        fields["planner"] = planner
         fields |= {"allow_axioms": allow_axiom} if allow_axiom else {}
+        fields |= {"repair": True} if repair else {}
         request = ProveRequest.model_validate({"source": "", "environment": environment, **fields})
         code = prove(paths, request, settings, url, console, write=write)
     raise typer.Exit(code)

@@ -1,5 +1,6 @@
 """`bestfirst prove`."""
 
+import difflib
 import shutil
 import sys
 import tempfile
@@ -31,7 +32,7 @@ def prove(
     write: bool,
 ) -> int:
     """Returns the worst exit code of the files."""
-    texts = _sources(paths)
+    texts = _sources(paths, every_file=template.repair)
     if template.only and len(texts) > 1:
         raise BadRequestError("--only goes with a single file.")
     names = dict.fromkeys(texts, template.environment)
@@ -49,7 +50,8 @@ def prove(
         request = ProveRequest.model_validate(template.model_dump(exclude_unset=True) | fields)
         with console.status("Loading") as line:
             status, job = run(request, lambda *now: line.update(_progress(*now)))
-        if job.detail == NO_HOLES and path not in paths:  # its `sorry` is in a comment
+        # Its `sorry` is in a comment, or it needs no repair.
+        if job.detail == NO_HOLES and path not in paths:
             return 0
         _explain(path, job, console)
         if job.result is not None and not write:
@@ -74,11 +76,13 @@ def lean_files(folder: Path) -> list[Path]:
     ]
 
 
-def _sources(paths: list[Path]) -> dict[Path, str]:
+def _sources(paths: list[Path], *, every_file: bool) -> dict[Path, str]:
     texts: dict[Path, str] = {}
     for path in paths:
         if path.is_dir():
-            holed = [file for file in lean_files(path) if b"sorry" in file.read_bytes()]
+            holed = [
+                file for file in lean_files(path) if every_file or b"sorry" in file.read_bytes()
+            ]
             texts |= {file: read_text(file, exact=True) for file in holed}
         else:
             texts[path] = read_text(path, exact=True)
@@ -104,7 +108,10 @@ def _progress(status: JobStatus, job: Report) -> str:
 
 def _explain(path: Path, job: Report, console: Console) -> None:
     errors = [found for found in job.diagnostics if found.severity == "error"]
+    mended = [hole for hole in job.holes if hole.repair and hole.repair.replacement]
     for error in errors:
+        if any(hole.line <= error.line <= hole.end_line for hole in mended):
+            continue
         console.print(f"{path}:{error.line}:{error.column}: error: {error.message}", style="red")
     for warning in job.warnings:
         console.print(f"{path}: warning: {warning}", style="yellow")
@@ -112,6 +119,11 @@ def _explain(path: Path, job: Report, console: Console) -> None:
         style = "green" if hole.status is HoleStatus.PROVED else "yellow"
         verdict = f"{hole.status.replace('_', ' ')}. {hole.reason or ''}".rstrip()
         console.print(f"{path}:{hole.line}:{hole.column}: {hole.name}: {verdict}", style=style)
+        if hole.repair and hole.repair.replacement:
+            old, new = hole.repair.original.split("\n"), hole.repair.replacement.split("\n")
+            for line in difflib.ndiff(old, new):
+                if line[0] in "+-":
+                    console.print(f"  {line}", style="green" if line[0] == "+" else "red")
         stuck = hole.open_goals[0] if hole.open_goals else None
         for title, text in {"Stuck at": stuck, "Proven so far": hole.partial_proof}.items():
             if text:

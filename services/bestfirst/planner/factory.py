@@ -1,7 +1,7 @@
 """Makes the planners that the settings ask for, in the order in which they take their turns."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 from bestfirst.core.contracts.planner import Planner
 from bestfirst.core.settings.planner import PlannerSettings
@@ -10,10 +10,15 @@ from bestfirst.planner.builtin import BuiltinPlanner
 
 @asynccontextmanager
 async def open_planners(settings: PlannerSettings) -> AsyncIterator[list[Planner]]:
-    if settings.planner_url is None:
-        yield [BuiltinPlanner()]
-        return
-    from bestfirst.planner.model import ModelPlanner  # its SDK is slow to import
+    async with AsyncExitStack() as stack:
+        models: list[Planner] = []
+        # Their SDK is slow to import.
+        if settings.drafter_url:
+            from bestfirst.planner.whole_proof import WholeProofModel
 
-    async with aclosing(ModelPlanner(settings)) as model:
-        yield [model, BuiltinPlanner()]
+            models.append(await stack.enter_async_context(aclosing(WholeProofModel(settings))))
+        if settings.planner_url:
+            from bestfirst.planner.model import ModelPlanner
+
+            models.append(await stack.enter_async_context(aclosing(ModelPlanner(settings))))
+        yield [*models, BuiltinPlanner()]

@@ -1,31 +1,66 @@
-"""Fills in the plan and replan prompts."""
+"""Fills in the prompts for a draft, a plan and a replan."""
 
 from pathlib import Path
 from string import Template
 
 from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.contracts.planner import FailedStep, PlanQuery
+from bestfirst.planner.chat import Messages
+from bestfirst.planner.feedback import feedback
 
 _OURS = Path(__file__).with_name("prompts")
 _SETBACKS_SHOWN = 4
 _FIELDS = {"lean", "library", "context", "goal", "proven", "setbacks", "remaining"}
+# The characters for each part of a goal's background.
+_DEFINITIONS, _LEMMAS, _SIMILAR = 9000, 5000, 3500
 
 
 class Prompts:
     def __init__(self, folder: Path | None) -> None:
         self._plan, self._replan = _load(folder, "plan.txt"), _load(folder, "replan.txt")
+        self._draft = _load(folder, "draft.txt")
+        self.are_for_plans = folder is not None and not (folder / "draft.txt").exists()
+
+    def messages(self, query: PlanQuery) -> Messages:
+        """Those for a draft only grow from turn to turn, so that a provider can cache them."""
+        messages = [{"role": "user", "content": self.write(query)}]
+        for turn in query.turns:
+            messages.append({"role": "assistant", "content": turn.reply})
+            messages.append({"role": "user", "content": feedback(turn)})
+        return messages
 
     def write(self, query: PlanQuery) -> str:
         first = not query.proven and not any(found.statement for found in query.failed)
-        return (self._plan if first else self._replan).substitute(
+        template = self._draft if query.draft else self._plan if first else self._replan
+        return template.substitute(
             lean=query.lean,
             library="Mathlib is available." if query.mathlib else "Mathlib is not available.",
-            context=query.context,
+            context=_context(query),
             goal=query.goal,
             proven="\n".join(query.proven) or "(none)",
             setbacks="\n\n".join(map(_describe, query.failed[-_SETBACKS_SHOWN:])) or "(none)",
             remaining="\n".join(query.remaining) or "(none)",
         )
+
+
+def _context(query: PlanQuery) -> str:
+    background = query.background
+    parts = [
+        _section("Definitions that the goal depends on", background.definitions, _DEFINITIONS),
+        _section("Theorems that may help", background.lemmas, _LEMMAS, "\n"),
+        _section("Similar proofs of this project", background.similar, _SIMILAR),
+    ]
+    before = [part for part in parts if part]
+    return "\n\n".join([*before, *(["-- The file:"] if before else []), query.context])
+
+
+def _section(title: str, texts: list[str], room: int, between: str = "\n\n") -> str:
+    kept = []
+    for text in texts:
+        if len(text) <= room:
+            kept.append(text)
+            room -= len(text)
+    return f"-- {title}:\n{between.join(kept)}" if kept else ""
 
 
 def _load(folder: Path | None, name: str) -> Template:

@@ -11,8 +11,9 @@ from bestfirst.core.contracts.cache import SubgoalCache
 from bestfirst.core.contracts.jobs import PlanStep, Usage
 from bestfirst.core.contracts.planner import Planner
 from bestfirst.core.contracts.policy import Policy
-from bestfirst.core.contracts.verifier import Verifier
+from bestfirst.core.contracts.verifier import BrokenProof, Verifier
 from bestfirst.search.graph.nodes import Graph
+from bestfirst.search.tokens import TokenBudget
 
 T = TypeVar("T")
 
@@ -35,7 +36,6 @@ class Parameters:
     step_seconds: float | None = None
     planner: Literal["auto", "always", "off"] = "off"
     plan: tuple[str, ...] = ()
-    planner_tokens: int = 0
 
     @classmethod
     def for_policy(cls, policy: Policy, **given: Any) -> "Parameters":
@@ -57,15 +57,17 @@ class Context:
     lean: str = ""  # its version
     cache_scope: str = ""  # goals are shared among the jobs that have the same
     usage: Usage = field(default_factory=Usage)
+    tokens: TokenBudget = field(default_factory=TokenBudget)
     warnings: list[str] = field(default_factory=list)
     # The hole's.
     graph: Graph = field(default_factory=Graph)
     line: int = 0
+    broken: BrokenProof | None = None  # the proof that it stands for
     steps: list[PlanStep] = field(default_factory=list)  # of its plans, as the job shows them
     _shared: dict[object, Any] = field(default_factory=dict)
 
-    def for_hole(self, graph: Graph, line: int = 0) -> "Context":
-        return replace(self, graph=graph, line=line, steps=[], _shared={})
+    def for_hole(self, graph: Graph, line: int = 0, broken: BrokenProof | None = None) -> "Context":
+        return replace(self, graph=graph, line=line, broken=broken, steps=[], _shared={})
 
     def use(self, kind: Callable[["Context"], T]) -> T:
         """The hole's one instance of a strategy, or of anything else made from a context."""

@@ -1,17 +1,22 @@
 """The work on one hole, from its goals to a candidate proof or a counterexample."""
 
+from bestfirst.core.contracts import jobs
 from bestfirst.core.contracts.jobs import Hole, HoleStatus
-from bestfirst.core.contracts.verifier import OpenHole, Source, State, how_to_allow
+from bestfirst.core.contracts.verifier import BrokenProof, OpenHole, Source, State, how_to_allow
+from bestfirst.core.lean_style import Style
 from bestfirst.core.runtime.tasks import race
 from bestfirst.search.context import Context
 from bestfirst.search.graph.nodes import Graph, Node
 from bestfirst.search.graph.proof import for_each_goal
 from bestfirst.search.polish.polisher import Polisher, closes
+from bestfirst.search.repair.hints import Hints
 from bestfirst.search.schedule import TimeBudget
 from bestfirst.search.strategies.best_first import BestFirst
 from bestfirst.search.strategies.cached import CachedSearch
+from bestfirst.search.strategies.draft import Draft
 from bestfirst.search.strategies.plan import Plans
 from bestfirst.search.strategies.refute import Refute
+from bestfirst.search.strategies.repair import Repair
 from bestfirst.search.strategies.strategy import Portfolio
 
 _OPEN_GOALS_SHOWN = 3
@@ -20,8 +25,15 @@ _GUESSED = "Lean guessed the measure, and another may do: name it with `terminat
 
 
 class HoleWork:
-    def __init__(self, context: Context, source: Source, index: int, opened: OpenHole) -> None:
-        self._context = context.for_hole(Graph(), opened.line)
+    def __init__(
+        self,
+        context: Context,
+        source: Source,
+        index: int,
+        opened: OpenHole,
+        broken: BrokenProof | None = None,
+    ) -> None:
+        self._context = context.for_hole(Graph(), opened.line, broken)
         self._index = index
         self._refusal: str | None = None
         self.opened = opened
@@ -38,6 +50,10 @@ class HoleWork:
             reason=reason,
         )
         self.report.plan = self._context.steps
+        if broken:
+            self.report.column = broken.column
+            self.report.end_line, self.report.end_column = broken.end
+            self.report.repair = jobs.Repair(original=broken.text, error=broken.error)
 
     @property
     def is_open(self) -> bool:
@@ -82,14 +98,16 @@ class HoleWork:
                 await self._give_up(root, budget)
                 return
         self.report.proof = for_each_goal([await self._polish(root) for root in self.roots])
+        if self.report.repair and context.broken:
+            style = Style.of(self.roots[0].state.source.text)
+            written = context.use(Repair).replacement(context.broken, self.report.proof, style)
+            self.report.repair.replacement = written
         self.report.status = HoleStatus.FOUND
 
     def reopen(self) -> None:
         """After the final check has refused its proof. `solve` then looks for another."""
-        self._refusal, self._context = (
-            self.report.reason,
-            self._context.for_hole(self.graph, self.opened.line),
-        )
+        self._refusal = self.report.reason
+        self._context = self._context.for_hole(self.graph, self.opened.line, self._context.broken)
         self.report.status, self.report.reason = HoleStatus.SEARCHING, None
         self.report.plan = self._context.steps
         for root in self.roots:
@@ -97,7 +115,10 @@ class HoleWork:
 
     async def _polish(self, root: Node) -> str:
         context = self._context
-        proof = await Polisher(context.verifier, root.state, root.proof).polish()
+        if root.proof.tactic in context.use(Repair).scripts:
+            return root.proof.tactic
+        kept = context.use(Hints).written
+        proof = await Polisher(context.verifier, root.state, root.proof, kept).polish()
         plan = context.use(Plans).of(root)
         plan.mark_used(proof)
         if plan.proven:  # the root was proved from above, and not by its own search
@@ -111,8 +132,8 @@ class HoleWork:
             await refute.test(root, budget)
         report.status = HoleStatus.NOT_PROVED
         if root.counterexample is None:
-            plan = context.use(Plans).of(root)
-            report.partial_proof = plan.partial_proof if len(self.roots) == 1 else None
+            if len(self.roots) == 1:
+                report.partial_proof = context.use(Draft).partial_proof(root)
             report.open_goals = [node.goal for node in search.stuck()[:_OPEN_GOALS_SHOWN]]
             report.reason = self._why_not(exhausted=search.exhausted)
         else:

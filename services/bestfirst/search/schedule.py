@@ -13,13 +13,18 @@ class Stage:
 # The strategies that get a hole's goal, in order. One with nothing to do returns at once, and
 # leaves its time to the next. Refutation runs beside them all.
 STAGES = (
+    Stage("repair.Repair", until=0.6),
     Stage("opening.Opening", until=0.4),
+    Stage("draft.Draft", until=0.85),
     Stage("decompose.Decompose", until=0.85),
     Stage("conjecture.Conjecture", until=0.8),
     Stage("plan.UnderProvenSteps", until=0.94),
+    Stage("repair.Repair", until=1),
     Stage("cached.CachedSearch", until=1),
     Stage("plan.UnderProvenSteps", until=1),
 )
+# Those that get a stuck step of a plan, or a gap of a draft.
+NESTED_STAGES = (Stage("draft.Draft", until=1), Stage("decompose.Decompose", until=1))
 
 # Shares of a hole's budget.
 CHEAP_ROUNDS = 0.8  # at most, for the cheap tactics of all the holes, before any deep search
@@ -28,6 +33,12 @@ DATA = 0.7  # at most, for the data inside a proof and the holes that depend on 
 DATA_VALUE = 0.15  # for those holes, under one value
 PLAN_STEP = 0.2  # one step of a user's or a model's plan, or one turn of the main goal
 CONJECTURE_STEP = 0.04  # the same for a built-in conjecture
+CHEAP_EDITS = 0.25  # at most, for the edits of a broken proof or a draft that need no search
+REPAIR_TURN = (
+    0.07  # for a gap in the first round. Round n gives n times that, the smallest gap twice
+)
+DRAFT_GAP = 0.02  # for a gap of a draft
+LEAST_GAP_SECONDS = 2
 LEAST_STEP_SECONDS = 0.7  # in which a first induction can finish
 
 # Shares of the job's time in Lean, which is its budget on each agent.
@@ -40,6 +51,8 @@ BRIEF_TRY = 0.02  # the same for `simp`, which seldom needs more unless it loops
 SECOND_TRY = 0.25  # later, if that was not enough; later still it gets all of them
 ERROR_TEXT = 0.1  # when it runs again, so that a model can be told why it failed
 POLISHING = 0.2  # for a shorter version of a step that worked
+WHOLE_PROOF = 4.0  # for a broken proof or a draft; by default, Lean's own limit
+EDITED_PROOF = 0.25  # for an edit of one that is quick
 
 # Others.
 WAIT_FOR_LEASE = 0.5  # of a goal's time, for another search that is at work on the same goal

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from bestfirst.core.contracts.errors import UnavailableError
-from bestfirst.core.contracts.verifier import Checked, Source, Verdict, Verification
+from bestfirst.core.contracts.verifier import BrokenProof, Checked, Source, Verdict, Verification
 from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.compiler import Compilers, Exports
@@ -80,21 +80,26 @@ class FinalCheck:
         self._text = source.text
         self._allowed = source.allow_axioms
 
-    async def check(self, document: Document, proofs: Mapping[int, str]) -> Checked:
+    async def check(
+        self, document: Document, proofs: Mapping[int, str], masked: Mapping[int, BrokenProof]
+    ) -> Checked:
         """Holes that Lean does not use get a verdict too: that on the command around them."""
         unused = [index for index, (_, hole) in enumerate(document.holes) if hole.unused]
         candidates = _Candidates(dict(proofs))
+        # Such a proof has one layout.
+        candidates.tried_both |= masked.keys()
+        written = functools.partial(fill, self._text, document, masked=masked, restyle=True)
+        broken = {index: proof.text for index, proof in masked.items()}
         while candidates.proofs or unused:
-            filled = fill(
-                self._text, document, candidates.proofs, candidates.cautious, restyle=True
-            )
+            filled = written(candidates.proofs, candidates.cautious)
             attempt = await self._attempt(document, filled, unused)
             if not candidates.revise(attempt.verdicts, document):
                 verdicts = candidates.dropped | attempt.verdicts
-                checked = Checked(text=attempt.text, verdicts=verdicts, error=_error_left(attempt))
+                text = written(broken | candidates.proofs, candidates.cautious).text
+                checked = Checked(text=text, verdicts=verdicts, error=_error_left(attempt))
                 checked.warnings = _new_warnings(document, attempt)
                 return checked
-        return Checked(text=self._text, verdicts=candidates.dropped)
+        return Checked(text=written(broken).text, verdicts=candidates.dropped)
 
     async def verify_proof(self, document: Document, proof: str) -> Verification:
         attempt = await self._attempt(document, fill(self._text, document, {0: proof}), [])

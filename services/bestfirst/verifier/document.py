@@ -1,13 +1,14 @@
 """A file as the worker describes it, and what that means for a request."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from pydantic import BaseModel
 
 from bestfirst.core.contracts.jobs import NO_HOLES
-from bestfirst.core.contracts.verifier import OpenHole
+from bestfirst.core.contracts.verifier import OpenHole, ProofKind
 from bestfirst.core.contracts.wire import Diagnostic
 
 BOM = "\ufeff"
@@ -89,12 +90,26 @@ class Concealed(BaseModel):
             what = "it" if word == "admit" else "it, and the steps after it,"
             return (
                 f"Line {self.line}: `{word}` gives up the proof, and only `sorry` is a hole. "
-                f"Replace {what} by `sorry`."
+                f"Replace {what} by `sorry`, or ask for repair."
             )
         return (
             f"Line {self.line}: `{self.text.partition(chr(10))[0][:60]}` brings in a `sorry` from "
             "a macro or a default, which is no hole. Write `sorry` itself where a proof is missing."
         )
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    line: int
+    column: int
+
+
+class ProofText(BaseModel):
+    """Where a proof stands. `Bestfirst/Broken.lean` explains the kinds."""
+
+    kind: ProofKind
+    start: Place
+    stop: Place
 
 
 class Command(BaseModel):
@@ -111,6 +126,9 @@ class Command(BaseModel):
     warns_of_sorry: bool
     waits_for_holes: bool  # it fails, as `#eval` does, while a definition has a `sorry`
     concealed: list[Concealed]
+    proof: ProofText | None  # the whole one, of a theorem or an example
+    broken: list[ProofText]
+    syntax_errors: list[Place]  # of its first failures
 
     @property
     def failures(self) -> list[Diagnostic]:

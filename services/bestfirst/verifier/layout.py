@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from itertools import accumulate
 
+from bestfirst.core.contracts.verifier import BrokenProof
+from bestfirst.core.lean_style import Style
 from bestfirst.verifier.document import BOM, Completion, Document, Hole, Restatement
-from bestfirst.verifier.wrapping import Style
 
 _ENDS_LINE = re.compile(r"\s*(--.*)?")
 _IS_TERM = re.compile(r"(?:(?!<;>|;|--).)+")
@@ -27,10 +29,12 @@ def fill(
     cautious: Set[int] = frozenset(),
     *,
     restyle: bool = False,
+    masked: Mapping[int, BrokenProof] | None = None,
 ) -> Filled:
     """A `cautious` proof is laid out in the way that depends least on its surroundings.
 
     With `restyle`, the others are fitted to the file, and a lone `exact` becomes its term.
+    That of a `masked` hole takes the place of the whole mask, as it is.
     """
     style = Style.of(text) if restyle else None
     mark = BOM if text.startswith(BOM) else ""
@@ -39,25 +43,33 @@ def fill(
     holes = [hole for _, hole in document.holes]
     if len(holes) - 1 in proofs:
         _complete(lines, document.completion)
-    originals, added, places = list(lines), 0, {}
+    whole, starts = "\n".join(lines), [0, *accumulate(len(line) + 1 for line in lines)]
+    written, done, places = [""], 0, {}
+
+    def write(piece: str) -> None:
+        written[-1:] = (written[-1] + piece).split("\n")
+
     for index in sorted(proofs):
-        hole = holes[index]
-        # Counting from the line's end keeps a column right when a hole to its left is filled.
-        line, after = lines[hole.line - 1], originals[hole.line - 1][hole.end_column :]
-        before = line[: len(line) - len(after) - (hole.end_column - hole.column)]
-        steps = proofs[index].replace("\r\n", "\n").strip("\n").split("\n")
-        left = before.rpartition("\n")[2]
-        around = left, after.rstrip("\r")
-        if style and index not in cautious:
-            piece = _styled(hole, steps, *around, style)
+        hole, broken = holes[index], (masked or {}).get(index)
+        start = starts[hole.line - 1] + hole.column
+        start -= broken.stand_in.index("sorry") if broken else 0
+        write(whole[done:start])
+        if broken:
+            piece, done = proofs[index], start + len(broken.mask.replace("\n", newline))
         else:
-            piece = _lay_out(hole, steps, *around, cautious=index in cautious)
+            done = starts[hole.line - 1] + hole.end_column
+            steps = proofs[index].replace("\r\n", "\n").strip("\n").split("\n")
+            around = written[-1], lines[hole.line - 1][hole.end_column :].rstrip("\r")
+            if style and index not in cautious:
+                piece = _styled(hole, steps, *around, style)
+            else:
+                piece = _lay_out(hole, steps, *around, cautious=index in cautious)
         if piece.startswith("\n"):
-            before = before.rstrip(" ")
-        lines[hole.line - 1] = before + piece.replace("\n", newline) + after
-        places[index] = range(hole.line + added, hole.line + added + piece.count("\n") + 1)
-        added += piece.count("\n")
-    return Filled(mark + "\n".join(lines), places)
+            written[-1] = written[-1].rstrip(" ")
+        places[index] = range(len(written), len(written) + piece.count("\n") + 1)
+        write(piece.replace("\n", newline))
+    write(whole[done:])
+    return Filled(mark + "\n".join(written), places)
 
 
 def restated(text: str, restatement: Restatement) -> str:

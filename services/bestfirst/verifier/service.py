@@ -9,6 +9,7 @@ from typing import Any
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.errors import BadRequestError, BestfirstError
 from bestfirst.core.contracts.verifier import (
+    BrokenProof,
     Checked,
     Extracted,
     Fetched,
@@ -22,6 +23,8 @@ from bestfirst.core.contracts.verifier import (
 )
 from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.settings import Settings
+from bestfirst.verifier.background import with_sources
+from bestfirst.verifier.broken import broken_proofs
 from bestfirst.verifier.check import FinalCheck
 from bestfirst.verifier.compiler import Compilers
 from bestfirst.verifier.document import BOM, Document, Owner
@@ -86,6 +89,7 @@ class LeanVerifier:
             return opened
         opened.holes = document.open_holes(only)
         opened.problem = document.problem(only)
+        opened.broken = broken_proofs(source.text, document)
         opened.diagnostics = document.diagnostics
         opened.warnings = document.warnings(only)
         if environment.header and not (await self._loader.header(source)).header:
@@ -118,16 +122,25 @@ class LeanVerifier:
         imports = await self._loader.imports(state.source)
         if question == "premises":
             return await self._premises(imports, state)
-        return await self._stepper(imports).ask(state, question, arguments)
+        reply = await self._stepper(imports).ask(state, question, arguments)
+        if reply and question == "background":
+            document = await self._loader.reload(state.source)
+            return await with_sources(reply, state, document, imports.environment)
+        return reply
 
     async def check(
-        self, source: Source, proofs: Mapping[int, str], *, partial: bool = False
+        self,
+        source: Source,
+        proofs: Mapping[int, str],
+        *,
+        partial: bool = False,
+        masked: Mapping[int, BrokenProof] | None = None,
     ) -> Checked:
         await self._refresh(source)
         if not self._environments.of(source).programs:
             return await self._dojo(source).check_plainly(proofs[0], source.allow_axioms)
         check = await self._final_check(source, partial=partial)
-        return await check.check(await self._loader.reload(source), proofs)
+        return await check.check(await self._loader.reload(source), proofs, masked or {})
 
     async def refute(self, source: Source, hole: int, cases: int) -> Refutation | None:
         document = await self._loader.reload(source)

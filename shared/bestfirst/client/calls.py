@@ -82,6 +82,7 @@ class Client:
         planner: Literal["auto", "always", "off"] = "auto",
         plan: Sequence[str] = (),
         allow_axioms: Sequence[str] = (),
+        repair: bool = False,
     ) -> Job:
         """Returns the finished job. `submit` and `wait` take every field of the request."""
         request = ProveRequest(
@@ -94,6 +95,8 @@ class Client:
         )
         if allow_axioms:  # an older service does not know the field
             request.allow_axioms = list(allow_axioms)
+        if repair:
+            request.repair = True
         return self.wait(self.submit(request))
 
     def submit(self, request: ProveRequest, idempotency_key: str | None = None) -> Job:

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from bestfirst.cli.options import Config, DataDir, EnvironmentName, Planner, Url, console, reported
+from bestfirst.cli.options import (
+    Config,
+    DataDir,
+    EnvironmentName,
+    Planner,
+    Repair,
+    Url,
+    console,
+    reported,
+)
 from bestfirst.core.contracts.jobs import ProveRequest
 from bestfirst.core.settings import load_settings
 
@@ -30,6 +39,7 @@ def bench(
     seed: int = 0,
     checkpoint: Annotated[str | None, typer.Option(help="A trained model, used alone.")] = None,
     planner: Planner = "auto",
+    repair: Repair = False,
     url: Url = None,
     environment: EnvironmentName = None,
     data_dir: DataDir = None,
@@ -48,6 +58,7 @@ def bench(
                 "budget": {"seconds": seconds, "passes": passes, "expansions": expansions},
                 "search": {**search, "seed": seed, "checkpoint": checkpoint, "reuse": False},
             }
+            | ({"repair": True} if repair else {})
         )
         header = header.replace("\\n", "\n")
         work = Bench(file, out, template, split, header, plans, attempts, jobs, console)

@@ -58,9 +58,10 @@ class Problems:
     complaints: list[str] = field(default_factory=list)
 
 
-def read_problems(path: Path, header: str) -> Problems:
+def read_problems(path: Path, header: str, *, every_file: bool = False) -> Problems:
+    """Of a folder, only the files with a `sorry`, unless `every_file` counts."""
     problems, seen, taken = Problems(), Counter[str](), set[str]()
-    for place, entry in _entries(path):
+    for place, entry in _entries(path, every_file=every_file):
         try:
             data = entry if isinstance(entry, dict) else _object(entry)
             row = _Row.model_validate(data)
@@ -87,11 +88,11 @@ def read_plans(path: Path) -> dict[str, list[str]]:
     return {name: entry.plan for name, entry in plans.items()}
 
 
-def _entries(path: Path) -> Iterator[tuple[str, Any]]:
+def _entries(path: Path, *, every_file: bool) -> Iterator[tuple[str, Any]]:
     """Each row's place, and its object or its line."""
     if path.is_dir() or path.suffix == ".lean":
         for file in lean_files(path) if path.is_dir() else [path]:
-            if "sorry" in (text := read_text(file)) or file == path:
+            if "sorry" in (text := read_text(file)) or file == path or every_file:
                 name = file.relative_to(path if path.is_dir() else path.parent).with_suffix("")
                 yield (
                     str(file),

@@ -63,7 +63,7 @@ class Bench:
         return all(row.status not in (JobStatus.ERROR, JobStatus.CANCELLED) for row in rows)
 
     def _problems(self) -> Problems:
-        problems = read_problems(self.file, self.header)
+        problems = read_problems(self.file, self.header, every_file=self.template.repair)
         for complaint in problems.complaints:
             self.console.print(f"Skipping {complaint}", style="yellow")
         if not problems.found:

@@ -18,7 +18,7 @@ from bestfirst.core.contracts.jobs import (
     Setup,
 )
 from bestfirst.core.contracts.policy import CheckpointPolicy
-from bestfirst.core.contracts.verifier import Checked, Opened, Source
+from bestfirst.core.contracts.verifier import BrokenProof, Checked, Opened, Source
 from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.runtime.meter import metering
 from bestfirst.core.runtime.tasks import each_of
@@ -29,12 +29,15 @@ from bestfirst.search.context import Context, Parameters
 from bestfirst.search.data_holes import DataFiller, dependent_groups
 from bestfirst.search.hole import HoleWork
 from bestfirst.search.jobs.verdicts import apply_verdict, conclude, withdraw_steps
+from bestfirst.search.repair.masks import open_masked
 from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.tokens import TokenBudget
 
 log = logging.getLogger(__name__)
 
 # The priorities down to which every hole is searched, round by round, before any deep search.
 _CHEAP_FLOORS = (-0.25, -1.0)
+_REPAIR_ADVICE = "To have broken proofs mended, set `repair` (--repair on the command line)."
 
 # Gives the proofs that earlier jobs have found for a text, by hole.
 StoredProofs = Callable[[str], Awaitable[dict[int, str]]]
@@ -61,6 +64,7 @@ class JobWork:
         if checkpoint := request.search.checkpoint:
             context = replace(context, policy=CheckpointPolicy(context.policy, checkpoint))
         self._context = replace(context, planners=()) if request.planner == "off" else context
+        self._broken: dict[int, BrokenProof] = {}  # by the holes that stand for them
         self.source_key = ""
         self.holes: list[HoleWork] = []
         self.report = Report()
@@ -99,11 +103,13 @@ class JobWork:
         report.diagnostics, report.warnings = opened.diagnostics, opened.warnings
         report.setup = self._setup(opened)
         if problem := opened.problem or self._too_many(opened):
+            mendable = opened.broken and not self._request.repair and "repair" not in problem
             report.detail = problem
+            report.warnings += [_REPAIR_ADVICE] if mendable else []
             if not any(found.severity == "error" for found in report.diagnostics):
                 report.diagnostics.append(Diagnostic(line=1, column=0, message=problem))
             return JobStatus.INVALID
-        report.result = self._source.text
+        report.result = self._request.source or self._source.text
         await context.verifier.warm_up(self._source)
         seconds = min(self._seconds, self._request.budget.hole_seconds or self._seconds)
         before = context.outage_seconds()
@@ -123,7 +129,11 @@ class JobWork:
         if theorem := self._request.theorem:
             fetched = await verifier.fetch(theorem, self._source.owner)
             self._source, only = replace(self._source, text=fetched.text), [fetched.line]
-        return await verifier.open(self._source, only)
+        if not self._request.repair or theorem:
+            return await verifier.open(self._source, only)
+        masked = await open_masked(verifier, self._source, only)
+        self._source, self._broken = masked.source, masked.proofs
+        return masked.opened
 
     def _too_many(self, opened: Opened) -> str | None:
         count, limit = sum(hole.selected for hole in opened.holes), self._settings.max_holes
@@ -152,7 +162,6 @@ class JobWork:
             **setup.budget.model_dump(include={"passes", "expansions", "step_seconds"}),
             planner=self._request.planner,
             plan=tuple(self._request.plan),
-            planner_tokens=self._settings.planner_job_tokens,
         )
         scope, reuse = f"{self._source.owner} {opened.fingerprint}", setup.search.reuse
         context = replace(
@@ -161,9 +170,13 @@ class JobWork:
             lean=opened.lean,
             cache_scope=scope if reuse else uuid.uuid4().hex,
             usage=self.report.usage,
+            tokens=TokenBudget(self._settings.planner_job_tokens),
             warnings=self.report.warnings,
         )
-        self.holes = [HoleWork(context, self._source, *each) for each in enumerate(opened.holes)]
+        self.holes = [
+            HoleWork(context, self._source, index, hole, self._broken.get(index))
+            for index, hole in enumerate(opened.holes)
+        ]
         self.report.holes = [hole.report for hole in self.holes]
         self.source_key = sha256(f"{scope} {self._source.digest}")
         stored = await self._stored(self.source_key) if reuse and self._stored else {}
@@ -171,14 +184,15 @@ class JobWork:
         groups = dependent_groups(opened.holes)
         linked = {at for group in groups for at in group}
         free = [at for at, hole in enumerate(self.holes) if hole.is_open and at not in linked]
-        known = [at for at in free if at in stored]
+        blank = [at for at in free if at not in self._broken]  # the others have a proof to keep
+        known = [at for at in blank if at in stored]
         await each_of(lambda at: self.holes[at].try_stored(stored[at]), known, lanes)
         if len(free) > 1:
             for floor in _CHEAP_FLOORS:
                 cheap = partial(
                     HoleWork.try_cheap, budget=budget.until(schedule.CHEAP_ROUNDS), floor=floor
                 )
-                await each_of(cheap, self._open_holes(free), lanes)
+                await each_of(cheap, self._open_holes(blank), lanes)
         errors = sum(found.severity == "error" for found in opened.diagnostics)
         filler = DataFiller(context, self.holes, errors, budget)
 
@@ -212,11 +226,15 @@ class JobWork:
     async def _check(self) -> tuple[Checked, list[HoleWork]]:
         """Also gives the holes at which another proof might pass."""
         report = self.report
-        proofs = {index: hole.proof for index, hole in enumerate(report.holes) if hole.proof}
+        proofs = {
+            index: (hole.repair and hole.repair.replacement) or hole.proof
+            for index, hole in enumerate(report.holes)
+            if hole.proof
+        }
         if not proofs and not any(hole.opened.unused for hole in self.holes):
             return Checked(text=self._source.text, verdicts={}), []
         with self._timed("check_seconds"):
-            checked = await self._context.verifier.check(self._source, proofs)
+            checked = await self._context.verifier.check(self._source, proofs, masked=self._broken)
         report.result = checked.text
         report.warnings += [found for found in checked.warnings if found not in report.warnings]
         refused = []

@@ -19,6 +19,8 @@ def apply_verdict(verdict: Verdict, hole: Hole) -> None:
 
 def withdraw_steps(hole: Hole, reason: str) -> None:
     hole.partial_proof = None
+    if hole.repair:
+        hole.repair.replacement = None
     for step in hole.plan:
         if step.status is StepStatus.PROVEN:
             step.status, step.reason = StepStatus.DROPPED, reason

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -37,7 +37,11 @@ async def closes(verifier: Verifier, state: State, text: str, effort: float = 1)
 class Polisher:
     """Works in place on the best proof so far, so that running out of time loses nothing."""
 
-    def __init__(self, verifier: Verifier, state: State, proof: Proof) -> None:
+    def __init__(
+        self, verifier: Verifier, state: State, proof: Proof, kept: Container[str] = ()
+    ) -> None:
+        """The `kept` steps are an author's own, and stay as they are."""
+        self._kept = kept
         self._verifier = verifier
         self._state = state
         self._proof = proof
@@ -72,7 +76,8 @@ class Polisher:
 
         async def visit(at: tuple[State, Place]) -> None:
             state, place = at
-            if before:
+            own = self._at(place).tactic not in self._kept
+            if before and own:
                 await before(state, place)
             proof = self._at(place)
             # A step taken out above can regroup the goals.
@@ -81,7 +86,7 @@ class Polisher:
                 await each_of(
                     visit, [(state.after(proof.tactic, i), (*place, i)) for i in parts], 2
                 )
-            if after:
+            if after and own:
                 await after(state, place)
 
         await visit((self._state, ()))

@@ -15,6 +15,7 @@ from bestfirst.search.answers import Answers
 from bestfirst.search.context import Context
 from bestfirst.search.graph.frontier import Action, Frontier, Move, Task
 from bestfirst.search.graph.nodes import Node
+from bestfirst.search.repair.hints import Hints
 from bestfirst.search.schedule import TimeBudget
 from bestfirst.search.strategies.passes import Pass, TacticRunner
 
@@ -135,7 +136,8 @@ class Search:
         context.usage.model_calls += proposal.model_calls
         context.usage.tokens += proposal.tokens
         context.warn(proposal.warning)
-        return [Move(each, each.score, _first_effort(each)) for each in proposal.candidates]
+        candidates = [*context.use(Hints).at(node, premises), *proposal.candidates]
+        return [Move(each, each.score, _first_effort(each)) for each in candidates]
 
     async def _agent(self, floor: float) -> None:
         while self._fruitless < _FRUITLESS_PASSES and (current := self._free_pass()):

@@ -14,7 +14,7 @@ from bestfirst.search.strategies.plan import Failure, Plan
 # laws of their functions. The main goal's search gets more than a step's.
 _OF_MAIN_GOAL = (8, 2)
 _OF_STEP = (4, 1)
-_ROUTINE = ("intro", "simp", "omega")
+_ROUTINE = ("intro", "rfl", "simp", "simp_all", "simp_with_facts", "simp_folded", "omega")  # rules
 
 
 class Conjecture(Decompose):
@@ -58,5 +58,5 @@ class Conjecture(Decompose):
 
     def _why_useless(self, proven: Node) -> str | None:
         """Such a conjecture would only slow every later `simp_all`."""
-        routine = all(edge.tactic.startswith(_ROUTINE) for edge in proven.proof_edges())
+        routine = all(edge.candidate.rule in _ROUTINE for edge in proven.proof_edges())
         return "`simp` or `omega` knows it already." if routine else None

@@ -4,16 +4,14 @@ It follows the request's own plan, and then those of a reasoning model.
 """
 
 import asyncio
-from collections import Counter
 from contextlib import suppress
 
-from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.jobs import PlanStep, StepStatus
 from bestfirst.core.contracts.planner import FailedStep, Planner, PlanQuery
 from bestfirst.core.contracts.verifier import Outcome, RunOptions
 from bestfirst.core.runtime.tasks import race
 from bestfirst.search import schedule
-from bestfirst.search.answers import Answers
+from bestfirst.search.consulting import Consulting
 from bestfirst.search.context import Context
 from bestfirst.search.graph.nodes import Node
 from bestfirst.search.schedule import TimeBudget
@@ -21,8 +19,7 @@ from bestfirst.search.strategies.best_first import BestFirst
 from bestfirst.search.strategies.cached import CachedSearch
 from bestfirst.search.strategies.plan import Failure, Plan, Plans
 
-_EMPTY_PLANS = 3  # in a row, after which a planner is not asked again
-_CONTEXT_CHARS = 12_000
+EMPTY_REPLIES = 3  # in a row, after which a planner is not asked again
 _SHOWN = 3  # stuck goals, and errors, that a model is told of
 _LONGEST_ERROR = 600
 _NO_PROOF = "The search found no proof."
@@ -35,35 +32,45 @@ class Decompose:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._search = context.use(CachedSearch)
-        self._planners = [p for p in context.planners if p.profile.conjectures == self.conjectures]
+        self._consulting = context.use(Consulting)
         self._given = [] if self.conjectures else list(context.parameters.plan)
-        self._rounds: Counter[tuple[Node, str]] = Counter()
+        self._taken_over: set[tuple[Node, str]] = set()
 
     async def solve(self, node: Node, budget: TimeBudget) -> bool:
         plan = self._context.use(Plans).of(node)
+        planners = [planner for planner in self._context.planners if self.asks(planner, node)]
+        is_first = not (plan.proven or plan.failures or self._consulting.is_nested(node))
         with suppress(TimeoutError):
             async with asyncio.timeout_at(budget.deadline):
-                if self._given and not plan.proven and not plan.failures:
+                if self._given and is_first:
                     await plan.replace_queue(self._given, "user")
-                    await self._follow(plan, budget, replans=bool(self._planners))
-                for planner in self._planners:
+                if plan.queue and not self.conjectures:
+                    replans = any(self._consulting.may_ask(each, node) for each in planners)
+                    await self._follow(plan, budget, replans=replans)
+                for planner in planners:
                     await self._consult(planner, plan, budget)
         return node.proved
 
+    def asks(self, planner: Planner, node: Node) -> bool:
+        """One that could draft is asked for plans where there is a plan already."""
+        profile = planner.profile
+        planned = bool(self._given) or (node, profile.name) in self._taken_over
+        suits = profile.plans and profile.conjectures == self.conjectures
+        return suits and (planned or not profile.drafts)
+
+    async def take_over(self, planner: Planner, node: Node, steps: list[str]) -> None:
+        """It was asked for a draft, and has answered with a plan."""
+        self._taken_over.add((node, planner.profile.name))
+        await self._context.use(Plans).of(node).replace_queue(steps, planner.profile.name)
+
     async def _consult(self, planner: Planner, plan: Plan, budget: TimeBudget) -> None:
-        profile, empty = planner.profile, 0
-        key = plan.root, profile.name
-        while self._rounds[key] < profile.rounds and empty < _EMPTY_PLANS:
+        empty = 0
+        while empty < EMPTY_REPLIES and self._consulting.may_ask(planner, plan.root):
             if plan.root.proved or not budget.left:
                 return
-            self._rounds[key] += 1
-            try:
-                await self._replan(planner, plan, budget)
-            except _PlannerFailedError as error:
-                self._context.warn(f"The job went on without the planner {profile.name}. {error}")
-                self._rounds[key] = profile.rounds
+            await self._replan(planner, plan, budget)
             empty = 0 if plan.queue else empty + 1
-            replans = not self.conjectures and self._rounds[key] < profile.rounds
+            replans = not self.conjectures and self._consulting.may_ask(planner, plan.root)
             await self._follow(plan, budget, replans=replans)
 
     async def _replan(self, planner: Planner, plan: Plan, budget: TimeBudget) -> None:
@@ -71,17 +78,8 @@ class Decompose:
         texts: list[str] = []
 
         async def ask() -> None:
-            query, usage = await self._query(plan, budget), self._context.usage
-            try:
-                if query.tokens_left <= 0 and not self.conjectures:
-                    raise UnavailableError("It has used the job's tokens (planner_job_tokens).")
-                usage.planner_calls += 1
-                reply = await planner.plan(query)
-            except UnavailableError as error:
-                raise _PlannerFailedError(str(error)) from None
-            usage.planner_tokens += reply.tokens
-            usage.tokens += reply.tokens
-            texts.extend(reply.steps)
+            query = await self._query(plan, budget)
+            texts.extend((await self._consulting.ask(planner, plan.root, query)).steps)
 
         await race(ask(), self._search.solve(self._searched_meanwhile(plan), budget))
         if texts:
@@ -98,7 +96,7 @@ class Decompose:
     async def _prove(self, plan: Plan, step: PlanStep, budget: TimeBudget) -> bool:
         if (edge := await plan.open(step, budget)) is None:
             plan.note_failure(step, [])
-        elif not await self._search.solve(node := edge.children[1], self._turn(budget)):
+        elif not await self._solve_step(node := edge.children[1], plan, budget):
             step.status, step.reason = StepStatus.STUCK, _NO_PROOF
             plan.note_failure(step, self._stuck(node))
         elif reason := self._why_useless(node):
@@ -108,24 +106,21 @@ class Decompose:
             plan.extend(step, edge)
         return step.status is StepStatus.PROVEN
 
+    async def _solve_step(self, node: Node, plan: Plan, budget: TimeBudget) -> bool:
+        if await self._search.solve(node, self._turn(budget)):
+            return True
+        return not self.conjectures and await self._consulting.descend(node, plan.root, budget)
+
     async def _query(self, plan: Plan, budget: TimeBudget) -> PlanQuery:
-        context, root = self._context, plan.root
-        outline = await context.use(Answers).outline(root)
-        before = "\n".join(root.state.source.text.split("\n")[: context.line])
-        return PlanQuery(
-            lean=context.lean,
-            mathlib=bool(outline and "linarith" in outline.tactics),
-            context=before[-_CONTEXT_CHARS:],
-            goal=root.goal,
-            proven=plan.proven,
-            failed=[
-                await self._describe(plan, failure)
-                for failure in list(plan.failures.values())
-                if not (failure.step and failure.step.status is StepStatus.PROVEN)
-            ],
-            remaining=[step.statement for step in plan.queue],
-            tokens_left=context.parameters.planner_tokens - context.usage.planner_tokens,
-        )
+        query = await self._consulting.query(plan.root, for_model=not self.conjectures)
+        query.proven = plan.proven
+        query.failed = [
+            await self._describe(plan, failure)
+            for failure in list(plan.failures.values())
+            if not (failure.step and failure.step.status is StepStatus.PROVEN)
+        ]
+        query.remaining = [step.statement for step in plan.queue]
+        return query
 
     async def _describe(self, plan: Plan, failure: Failure) -> FailedStep:
         step = failure.step
@@ -160,7 +155,3 @@ class Decompose:
 
     def _stuck(self, node: Node) -> list[Node]:
         return self._context.use(BestFirst).search_of(node).stuck()
-
-
-class _PlannerFailedError(UnavailableError):
-    """The job goes on without that planner. Any other service's failure ends it."""

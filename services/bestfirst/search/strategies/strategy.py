@@ -1,11 +1,12 @@
 """The interface of a strategy, and the run through all of them."""
 
+from collections.abc import Sequence
 from pkgutil import resolve_name
 from typing import Protocol
 
 from bestfirst.search.context import Context
 from bestfirst.search.graph.nodes import Node
-from bestfirst.search.schedule import STAGES, TimeBudget
+from bestfirst.search.schedule import STAGES, Stage, TimeBudget
 
 
 class Strategy(Protocol):
@@ -25,8 +26,10 @@ class Portfolio:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    async def solve(self, node: Node, budget: TimeBudget) -> bool:
-        for stage in STAGES:
+    async def solve(
+        self, node: Node, budget: TimeBudget, stages: Sequence[Stage] | None = None
+    ) -> bool:
+        for stage in stages or STAGES:
             strategy: Strategy = self._context.use(resolve_name(f"{__package__}.{stage.strategy}"))
             if node.proved or await strategy.solve(node, budget.until(stage.until)):
                 return True

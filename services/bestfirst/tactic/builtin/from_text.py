@@ -108,6 +108,7 @@ def _statement(text: str) -> Statement:
     return Statement(
         text=text,
         head=_head(text),
+        gives_value=_head(text) == "Eq" and any(_WORD.fullmatch(x) for x in text.split(" = ")),
         binders=binders,
         conclusion=head,
         branches=branches,

@@ -2,9 +2,11 @@ import Bestfirst.Conjecture
 import Bestfirst.Describe
 import Bestfirst.Extract
 import Bestfirst.Identity
+import Bestfirst.Lookup
 import Bestfirst.Outline
 import Bestfirst.Plan
 import Bestfirst.Premises
+import Bestfirst.Probe
 import Bestfirst.Refute
 import Bestfirst.Searches
 import Bestfirst.Serve
@@ -71,6 +73,13 @@ def Worker.keep (worker : Worker) (parent : UInt64) (tactic : String) (state : P
     worker.states.insert (childKey parent tactic (if split then index else none)) part
     return part
 
+/-- Run a whole proof, and keep the states of its gaps. -/
+def Worker.probe (worker : Worker) (parent : UInt64) (state : ProofState) (limits : Limits) (text : String) : IO Probe.Result := do
+  let result ← Probe.run state limits text
+  for (_, gap) in result.gaps, index in [:result.gaps.size] do
+    worker.states.insert (childKey parent (Probe.mark ++ text) index) gap
+  return result
+
 /-- Lean makes the equations of a definition on demand, in each state that lacks them. -/
 def withEquations (root : ProofState) : MetaM ProofState := do
   let terms ← (← visibleLocals).mapM (instantiateMVars ·.type)
@@ -98,8 +107,12 @@ def Worker.state (worker : Worker) (request : Request) : IO (UInt64 × ProofStat
       worker.states.insert rootKey ready
       return ready
     | (tactic, part) :: before =>
-      let .ok (next, _) ← step (← reach before) limits tactic | throw <| .userError s!"cannot replay {tactic}"
-      let parts ← next.runIO limits (worker.keep (keyOf before) tactic next part.isSome)
+      let parent ← reach before
+      let parts ← if tactic.startsWith Probe.mark then
+          (·.gaps.map (·.2)) <$> worker.probe (keyOf before) parent (← limitsOf request) (sliceFrom tactic Probe.mark.rawEndPos)
+        else do
+          let .ok (next, _) ← step parent limits tactic | throw <| .userError s!"cannot replay {tactic}"
+          next.runIO limits (worker.keep (keyOf before) tactic next part.isSome)
       let some found := parts[part.getD 0]? | throw <| .userError s!"cannot replay {tactic}"
       request.emit "replayed"
       return found
@@ -150,6 +163,8 @@ def Worker.ask (worker : Worker) (op : String) (request : Request) : IO Json := 
     | "values" => toJson <$> match ← request.get (Option (Nat × Nat)) "sorry" with
       | some (line, column) => Searches.valuesFor ⟨line, column⟩ goal
       | none => Searches.valuesOf goal
+    | "similar_names" => Lookup.similarNames goal (← request.get String "name").toName
+    | "background" => Lookup.background worker.laws state.scope goal (← request.get _ "selected")
     | "identify" => identify goal
     | "read_steps" => toJson <$> (← request.get (Array String) "texts").mapM (readStep ·)
     | "conjecture" => conjectures worker.laws state.scope goal (← request.get _ "explore") (← request.get _ "seconds")
@@ -169,6 +184,10 @@ def Worker.answer (worker : Worker) (op : String) (request : Request) : IO Json 
     worker.keepDocument (← request.get String "file") document
     return describe document
   | "run" => worker.run request; return .null
+  | "probe" =>
+    let ((key, state), text, limits) := (← worker.state request, ← request.get String "text", ← limitsOf request)
+    let heartbeats := (limits.heartbeats.toFloat * (← request.get Float "effort")).toUInt64.toNat + 1
+    Probe.describe text (← worker.probe key state { limits with heartbeats } text) limits
   | "extract" =>
     let limits : Limits := { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
     extract worker.imported (← request.get String "text") limits request.cancel

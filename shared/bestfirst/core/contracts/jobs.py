@@ -39,6 +39,7 @@ class ProveRequest(Body):
     only: list[int | Text] = Field([], max_length=1000)
     environment: Text | None = None
     allow_axioms: AllowedAxioms = []
+    repair: bool = Field(False, description="A proof that Lean rejects is a hole too.")
     budget: Budget = Budget()
     search: SearchOptions = SearchOptions()
     planner: Literal["auto", "always", "off"] = "auto"
@@ -111,6 +112,12 @@ class PlanStep(BaseModel):
     used: bool = Field(False, description="The hole's proof holds it.")
 
 
+class Repair(BaseModel):
+    original: str = Field(description="The proof that was there.")
+    error: str | None = Field(description="Lean's first one. None if the proof only gave up.")
+    replacement: str | None = Field(None, description="What stands in its place in the result.")
+
+
 class Hole(BaseModel):
     name: str
     line: int
@@ -125,9 +132,10 @@ class Hole(BaseModel):
     rests_on: list[str] = []
     open_goals: list[str] = []
     plan: list[PlanStep] = []
-    partial_proof: str | None = Field(None, description="The proven steps, then `sorry`.")
+    partial_proof: str | None = Field(None, description="What is proven, with `sorry`s.")
     counterexample: str | None = None
     refutation: str | None = None
+    repair: Repair | None = None
 
 
 class Usage(BaseModel):

@@ -39,6 +39,7 @@ class Statement(BaseModel):
     subtracts_right: bool = False
     disjuncts: int = 1
     lists_values: bool = False  # each disjunct gives a variable's value
+    gives_value: bool = False  # it is an equation with a variable for one side
     at_successor: bool = False  # it says something about `n + 1` for all `n`
 
 

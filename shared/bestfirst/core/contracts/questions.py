@@ -17,6 +17,7 @@ from bestfirst.core.contracts.outline import (
     Outline,
     Premises,
 )
+from bestfirst.core.contracts.probe import Probe
 from bestfirst.core.contracts.verifier import NATIVE, State, Verifier
 
 
@@ -59,6 +60,27 @@ class Counterexample(BaseModel):
     refutation: str
 
 
+class Declaration(BaseModel):
+    name: str  # as it can be written at the goal
+    statement: str
+
+
+class Background(BaseModel):
+    """What a goal depends on, as Lean text. The most relevant come first."""
+
+    definitions: list[str] = []
+    lemmas: list[str] = []  # their statements
+    similar: list[str] = []  # theorems of the project, with their proofs
+
+    def without(self, shown: str) -> "Background":
+        """Without what that text has already."""
+        return Background(
+            definitions=[text for text in self.definitions if text not in shown],
+            lemmas=self.lemmas,
+            similar=[text for text in self.similar if text not in shown],
+        )
+
+
 async def outline(verifier: Verifier, state: State) -> Outline | None:
     """It lists only tactics that can be shown to a user as they are."""
     return await _outline(verifier, state, ())
@@ -98,6 +120,28 @@ async def read_steps(verifier: Verifier, state: State, texts: Sequence[str]) -> 
     reply = await verifier.ask(state, "read_steps", {"texts": texts})
     unread = [{"error": "Lean could not read it."}] * len(texts)
     return [ReadStep.model_validate(row) for row in reply or unread]
+
+
+async def probe(verifier: Verifier, state: State, text: str, effort: float) -> Probe | None:
+    """Run a term, or a theorem's equations, with `effort` times the heartbeats of a tactic."""
+    reply = await verifier.ask(state, "probe", {"text": text, "effort": effort})
+    return Probe.model_validate(reply) if reply else None
+
+
+def gap_state(state: State, text: str, gap: int) -> State:
+    """The state of one of the gaps that `probe` has found in the text."""
+    return state.after(f"probe?\n{text}", gap)
+
+
+async def similar_names(verifier: Verifier, state: State, name: str) -> list[Declaration]:
+    reply = await verifier.ask(state, "similar_names", {"name": name})
+    return [Declaration.model_validate(row) for row in reply or ()]
+
+
+async def background(verifier: Verifier, state: State, selected: Sequence[str]) -> Background:
+    """It includes the statements of the `selected` theorems."""
+    reply = await verifier.ask(state, "background", {"selected": selected})
+    return Background.model_validate(reply or {})
 
 
 async def conjectures(

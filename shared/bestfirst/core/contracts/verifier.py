@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
@@ -100,11 +100,42 @@ class OpenHole(BaseModel):
     needs: list[int] = []  # the data holes that its goals mention
 
 
+ProofKind = Literal["term", "equations", "termination"]
+
+
+class BrokenProof(BaseModel):
+    """One that Lean rejects, or that gives up with `admit` or `stop`."""
+
+    kind: ProofKind
+    line: int
+    column: int
+    text: str  # with LF line ends
+    margin: int  # the indentation of what it belongs to
+    error: str | None
+
+    @property
+    def end(self) -> tuple[int, int]:
+        *whole, last = self.text.split("\n")
+        return self.line + len(whole), len(last) + (0 if whole else self.column)
+
+    @property
+    def stand_in(self) -> str:
+        """A hole that can take its place."""
+        return {"equations": ":= sorry", "termination": "all_goals sorry"}.get(self.kind, "sorry")
+
+    @property
+    def mask(self) -> str:
+        """That hole, padded so that the text after it keeps its lines."""
+        blank = re.sub(r"[^\n]", " ", self.text)
+        return self.stand_in + re.sub(rf"^ {{0,{len(self.stand_in)}}}", "", blank)
+
+
 class Opened(BaseModel):
     lean: str
     fingerprint: str  # changes whenever the environment could judge a text differently
     problem: str | None = None  # why the input is invalid
     holes: list[OpenHole] = []
+    broken: list[BrokenProof] = []
     diagnostics: list[Diagnostic] = []
     warnings: list[str] = []
 
@@ -197,9 +228,17 @@ class Verifier(Protocol):
         """JSON, or None past a tactic's limits. Callers use the functions of `questions`."""
 
     async def check(
-        self, source: Source, proofs: Mapping[int, str], *, partial: bool = False
+        self,
+        source: Source,
+        proofs: Mapping[int, str],
+        *,
+        partial: bool = False,
+        masked: Mapping[int, BrokenProof] | None = None,
     ) -> Checked:
         """Fill holes, given by their index in `Opened.holes`, and judge the result.
+
+        A `masked` hole stands for a broken proof. Its new proof replaces the whole mask, as it is
+        written. If it has none that passes, the result has the broken proof again.
 
         `partial` proofs rest on a `sorry` anyway, so the file's other proofs are assumed for them.
         """

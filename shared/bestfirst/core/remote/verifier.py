@@ -14,6 +14,7 @@ from pydantic_core import from_json
 
 from bestfirst.core.contracts.errors import ConflictError
 from bestfirst.core.contracts.verifier import (
+    BrokenProof,
     Checked,
     Extracted,
     Fetched,
@@ -55,6 +56,7 @@ class _Call(BaseModel):
     arguments: dict[str, Any] = {}
     proofs: dict[int, str] = {}
     partial: bool = False
+    masked: dict[int, BrokenProof] | None = None
     hole: int = 0
     cases: int = 0
     proof: str | None = None
@@ -77,7 +79,9 @@ class _Call(BaseModel):
             case "ask":
                 return await verifier.ask(state, self.question, self.arguments)
             case "check":
-                return await verifier.check(source, self.proofs, partial=self.partial)
+                return await verifier.check(
+                    source, self.proofs, partial=self.partial, masked=self.masked
+                )
             case "refute":
                 return await verifier.refute(source, self.hole, self.cases)
             case "verify":
@@ -150,9 +154,14 @@ class RemoteVerifier:
         return from_json(await self._about("ask", state, question=question, arguments=arguments))
 
     async def check(
-        self, source: Source, proofs: Mapping[int, str], *, partial: bool = False
+        self,
+        source: Source,
+        proofs: Mapping[int, str],
+        *,
+        partial: bool = False,
+        masked: Mapping[int, BrokenProof] | None = None,
     ) -> Checked:
-        reply = await self._call("check", source, proofs=proofs, partial=partial)
+        reply = await self._call("check", source, proofs=proofs, partial=partial, masked=masked)
         return Checked.model_validate_json(reply)
 
     async def refute(self, source: Source, hole: int, cases: int) -> Refutation | None:

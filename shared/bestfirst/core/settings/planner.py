@@ -1,6 +1,6 @@
 """The settings of the planner. `docs/planner.md` gives each one's effect."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -26,9 +26,20 @@ class PlannerSettings(BaseModel):
     planner_rounds: PositiveInt = 8
     planner_job_tokens: PositiveInt = 200_000
     planner_reply_tokens: PositiveInt | None = None
+    planner_method: Literal["draft", "plan"] | None = None
+    planner_depth: NonNegativeInt | None = None
+    drafter_url: PrintableUrl | None = None
+    drafter_model: str | None = None
+    drafter_api_key: HeaderSecret = None
+    drafter_format: Literal["goedel", "deepseek", "kimina"] = "goedel"
+    drafter_samples: PositiveInt = 4
+    drafter_rounds: PositiveInt = 3
+    drafter_options: dict[str, Any] = {}
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if bool(self.planner_url) != bool(self.planner_model):
             raise ValueError("planner_url and planner_model go together")
+        if bool(self.drafter_url) != bool(self.drafter_model):
+            raise ValueError("drafter_url and drafter_model go together")
         return self

@@ -87,6 +87,7 @@ def lift_to_nat(goal: Goal) -> Offers:
         if v.type.head == "Int" and goal.matters(v)
     ]
     if lifts:
+        yield offer("\n".join([*lifts, "norm_cast at *"]), casts_away=1)
         yield offer("\n".join(lifts))
     yield from (offer(lift, one_variable=1) for lift in lifts)
 

@@ -17,7 +17,7 @@ def _equations(goal: Goal) -> list[Local]:
     return [fact for fact in _recent(goal) if fact.type.conclusion in ("Eq", "Iff")]
 
 
-fixed_rule("subst", "subst_vars", when=lambda goal: any(f.type.head == "Eq" for f in goal.facts))
+fixed_rule("subst", "subst_vars", when=lambda goal: any(f.type.gives_value for f in goal.facts))
 
 
 @rule()

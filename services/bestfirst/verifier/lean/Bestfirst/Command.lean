@@ -1,3 +1,4 @@
+import Bestfirst.Broken
 import Bestfirst.Measure
 import Bestfirst.Skip
 
@@ -38,6 +39,10 @@ structure Elaborated where
   sorries : Array (Position × String)
   /-- It failed because it evaluates a definition that has a `sorry`, so filling that may mend it. -/
   waitsForHoles : Bool
+  /-- Its whole proof, if it is a theorem or an example. -/
+  proof : Option ProofText
+  broken : Array ProofText
+  syntaxErrors : Array Position
 
 def Elaborated.declared (command : Elaborated) : Array Declared :=
   command.groups.flatMap (·.declared)
@@ -104,6 +109,9 @@ def Started.finish (started : Started) (cancel : IO.CancelToken) (observe : Obse
   return { key := started.key, skipped := started.skipped, after, diagnostics, before, firstLine := first.line
            stop := map.toPosition (stx.getTailPos?.getD started.start)
            groups := groups.map ({ · with visits := #[] }), autoBound := if holes.isEmpty then #[] else autoBoundIn trees
+           proof := wholeProof? map stx, syntaxErrors := errors.toArray.map (·.pos)
+           broken := ← if errors.hasErrors || !failures.isEmpty || !warnings.isEmpty then
+             brokenProofs map stx trees ((messages.filter (·.severity == .error)).map (·.pos)) else pure #[]
            holes, warnsOfSorry := !warnings.isEmpty
            sorries := sorries.map fun range => (range.pos, slice map.source (map.ofPosition range.pos) (map.ofPosition range.endPos))
            waitsForHoles := !failures.isEmpty && !errors.hasErrors && holes.isEmpty && evaluates && mentionsSorry trees before }

@@ -131,7 +131,7 @@ def parseCommand (input : Parser.InputContext) (state : Command.State)
 
 /-- Run a parser from `start`, in the current namespaces and options. -/
 def parseAt (parser : Parser.ParserFn) (text : String) (start : Pos := 0) :
-    CoreM (Except String (Syntax × Pos)) := do
+    CoreM (Except (Pos × String) (Syntax × Pos)) := do
   let env ← getEnv
   let input := Parser.mkInputContext text "<input>"
   let scope : Parser.ParserModuleContext :=
@@ -139,14 +139,14 @@ def parseAt (parser : Parser.ParserFn) (text : String) (start : Pos := 0) :
       openDecls := ← getOpenDecls }
   let state := (Parser.andthenFn Parser.whitespace parser).run input scope
     (Parser.getTokenTable env) ((Parser.mkParserState text).setPos start)
-  if !state.allErrors.isEmpty then
-    return .error (state.toErrorMsg input)
+  if let some (place, _, error) := state.allErrors[0]? then
+    return .error (error.unexpectedTk.getPos?.getD place, state.toErrorMsg input)
   return .ok (state.stxStack.back, state.pos)
 
 def parseAll (parser : Parser.ParserFn) (text : String) : CoreM Syntax := do
   match ← parseAt (Parser.andthenFn parser Parser.eoiFn) text with
   | .ok (stx, _) => return stx
-  | .error message => throwError message
+  | .error (_, message) => throwError message
 
 /-- A recursive definition as it was written, calling itself by its name. -/
 def recursiveBody? (env : Environment) (name : Name) : Option Expr :=

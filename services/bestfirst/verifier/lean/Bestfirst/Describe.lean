@@ -33,6 +33,7 @@ def describe (document : Document) : Json :=
       (restsOnError declared.env (broken.erase declared.name) declared.name).run' {}
     let concealed := command.sorries.filter fun (place, _) => !command.failed && !command.holes.any (·.start == place)
     json% { key: $(toString command.key), skipped: $(command.skipped),
+            proof: $(command.proof), broken: $(command.broken), syntax_errors: $(command.syntaxErrors),
             first_line: $(command.firstLine), last_line: $(command.stop.line), last_column: $(command.stop.column),
             holes: $(command.holes.map (describeHole command)),
             names: $(command.declared.map (privateToUserName ·.name |>.toString)),

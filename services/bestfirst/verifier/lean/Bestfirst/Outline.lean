@@ -37,6 +37,7 @@ private def statement (stated : Expr) (quoted : Bool) : MetaM Json := do
   let subtracts (side : Expr) := (side.find? (·.isConstOf ``HSub.hSub)).isSome
   let isSuccessor (e : Expr) := e.isAppOfArity ``HAdd.hAdd 6 && e.appFn!.appArg!.hasLooseBVars && e.appArg!.nat? == some 1
   let cases := disjuncts type
+  let sides : List Expr := if type.isEq || type.isHEq then [type.getArg! 1, type.appArg!] else []
   return json% { text: $(← if quoted then print type else pure ""), head: $(← headOf type), binders: $binders,
                  folded: $(type != stated.cleanupAnnotations.headBeta), is_open: $(type.hasExprMVar),
                  in_project: $(conclusion.getAppFn.constName?.all (inProject env)),
@@ -44,6 +45,7 @@ private def statement (stated : Expr) (quoted : Bool) : MetaM Json := do
                  branches: $((applications type).any branches), operators: $(operators type),
                  subtracts_left: $(type.eq?.any (subtracts ·.2.1)), subtracts_right: $(type.eq?.any (subtracts ·.2.2)),
                  disjuncts: $(cases.length), lists_values: $(cases.length > 1 && cases.all (·.eq?.any (·.2.1.isFVar))),
+                 gives_value: $(sides.any (·.consumeMData.isFVar)),
                  at_successor: $(type.isForall && (type.find? isSuccessor).isSome) }
 
 private def describeDefinition (statements : Array Expr) (own : Array Name) (hasLemmas : Name → Bool) (name : Name) : MetaM Json := do

@@ -11,7 +11,7 @@ private def haveStep : Parser := node `step <|
 
 def readStep (text : String) : CoreM Json := do
   match ← parseAt haveStep.fn text with
-  | .error message => return json% { error: $message }
+  | .error (_, message) => return json% { error: $message }
   | .ok (stx, _) =>
     let start := (stx[1].getTailPos? <|> stx[0].getTailPos?).getD 0
     let stop := stx.getTailPos?.getD 0

@@ -178,7 +178,7 @@ def select (cache : Cache) (files : Array String) (scope : Scope) (goal : MVarId
   for (fact, found) in #[(none, onTarget)] ++ onFacts do
     for (score, name, use) in ← ranking.best found (if fact.isSome then 12 else 70) do
       Core.checkInterrupted
-      let some effect ← withoutModifyingMCtx (observing? (attempt goal name use fact)) | continue
+      let some effect ← withoutModifyingMCtx (orNoneIfTooDeep (attempt goal name use fact)) | continue
       steps := steps.push <| json% {
         name: $(← printName name), use: $use, fact: $((fact.map LocalDecl.userName).map toString),
         relevance: $score, simp: $(isSimp name), goals: $(effect.goals), closes: $(effect.closes),

@@ -97,10 +97,19 @@ private def suggestions (cache : Laws.Cache) (state : ProofState) (name : String
     | "chain_plausible?" => chain goal (← laws) mayHold
     | _ => witness goal skip
 
+/-- Whether the step has only added a fact that the context had. -/
+private def repeatsFact (before after : ProofState) : MetaM Bool := do
+  let (old :: _, new :: _) := (before.goals, after.goals) | return false
+  let (known, lctx) := ((← old.getDecl).lctx, (← new.getDecl).lctx)
+  let some last := lctx.lastDecl.filter (!known.contains ·.fvarId) | return false
+  let fact ← instantiateMVars last.type
+  pure (lctx.numIndices == known.numIndices + 1) <&&> known.anyM fun decl => return (← instantiateMVars decl.type) == fact
+
 private def whichever (state : ProofState) (limits : Limits) (tactics : List String) : BaseIO (Except Exception (ProofState × String)) := do
   let mut (reached, kept) := (state, [])
   for tactic in tactics do
     if let .ok (next, _) ← Bestfirst.step reached limits tactic then
+      if (← next.run limits (repeatsFact reached next)) matches .ok true then continue
       (reached, kept) := (next, kept ++ [tactic])
       if next.goals.isEmpty then break
   return if kept.isEmpty then .error (.error .missing "none of the tactics works") else .ok (reached, "\n".intercalate kept)

@@ -66,7 +66,7 @@ def runTactic (goals : List MVarId) (tactic : String) : TermElabM (List MVarId) 
     throw (.error .missing message.data)
   remaining.filterM (not <$> ·.isAssigned)
 
-private def inductionHypothesesAfter (state : ProofState) (tactic : String) (goals : List MVarId) :
+def inductionHypothesesAfter (state : ProofState) (tactic : String) (goals : List MVarId) :
     MetaM (Array (FVarId × Name)) := do
   let inducts := tactic.contains "induction"
   if !inducts && state.inductionHypotheses.isEmpty then return #[]

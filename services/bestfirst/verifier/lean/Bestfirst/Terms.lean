@@ -133,6 +133,10 @@ def discriminants (e : Expr) : MetaM (Array FVarId) :=
     let some matcher ← matchMatcherApp? call | return #[]
     return matcher.discrs.filterMap (·.fvarId?)
 
+/-- Like `observing?`, and a term that is too deep to work on is a failure too. -/
+def orNoneIfTooDeep (action : MetaM α) : MetaM (Option α) :=
+  tryCatchRuntimeEx (observing? action) fun error => if error.isMaxRecDepth then pure none else throw error
+
 def visibleLocals : MetaM (Array LocalDecl) :=
   return ((← getLCtx).decls.toArray.filterMap id).filter (!·.isImplementationDetail)
 
@@ -192,7 +196,9 @@ def quote (e : Expr) : MetaM String := do
 def parenthesize (text : String) : String :=
   if text.contains ' ' || text.startsWith "-" then s!"({text})" else text
 
-def printName (name : Name) : MetaM String :=
-  return (← unresolveNameGlobalAvoidingLocals? name).getD (privateToUserName name) |>.toString
+/-- The shortest form that means it here, except that a recursor keeps its type's name. -/
+def printName (name : Name) : MetaM String := do
+  let short := (← unresolveNameGlobalAvoidingLocals? name).getD (privateToUserName name)
+  return toString (if short.isAtomic && (← isRec name) then privateToUserName name else short)
 
 end Bestfirst

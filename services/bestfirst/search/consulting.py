@@ -1,0 +1,119 @@
+"""How a hole asks its planners: what they are told, how often, and how deep."""
+
+from collections import Counter
+
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.contracts.planner import Plan, Planner, PlanQuery
+from bestfirst.core.contracts.questions import Background
+from bestfirst.search import schedule
+from bestfirst.search.answers import Answers
+from bestfirst.search.context import Context
+from bestfirst.search.graph.nodes import Node
+from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.strategies.strategy import Portfolio
+
+_NESTED_ROUNDS = 2  # that a step or a gap may take of its goal's
+_SELECTED_LEMMAS = 16
+_WHOLE_FILE_CHARS = 6000  # a file this short is shown as it is
+_LAST_CHARS = 1500  # of a longer one
+_CHARS_PER_TOKEN = 3
+_SETS_SCOPE = ("import ", "public import ", "open ", "namespace ", "variable ", "universe ")
+
+
+class Consulting:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._rounds: Counter[tuple[Node, str]] = Counter()
+        self._above: dict[Node, list[Node]] = {}  # the goals that a nested one serves
+        self._failed: set[str] = set()
+        self._backgrounds: dict[Node, Background] = {}
+
+    def is_nested(self, node: Node) -> bool:
+        return node in self._above
+
+    def may_ask(self, planner: Planner, node: Node) -> bool:
+        profile = planner.profile
+        top, *nested = [*self._above.get(node, []), node]
+        if profile.name in self._failed or len(nested) > profile.depth:
+            return False
+        if nested and self._rounds[node, profile.name] >= _NESTED_ROUNDS:
+            return False
+        return self._rounds[top, profile.name] < profile.rounds
+
+    async def descend(self, node: Node, above: Node, budget: TimeBudget) -> bool:
+        """Have a stuck step or gap of `above` drafted or planned in its own right."""
+        chain = [*self._above.get(above, ()), above]
+        if node in chain or node.counterexample or not budget.left:
+            return node.proved
+        self._above.setdefault(node, chain)
+        return await self._context.use(Portfolio).solve(node, budget, schedule.NESTED_STAGES)
+
+    async def ask(self, planner: Planner, node: Node, query: PlanQuery) -> Plan:
+        """The job goes on without a planner that fails. Any other service's failure ends it."""
+        name = planner.profile.name
+        self._rounds.update((each, name) for each in {*self._above.get(node, ())[:1], node})
+        try:
+            return await self._request(planner, query)
+        except UnavailableError as error:
+            self._context.warn(f"The job went on without the planner {name}. {error}")
+            self._failed.add(name)
+            return Plan()
+
+    async def _request(self, planner: Planner, query: PlanQuery) -> Plan:
+        usage = self._context.usage
+        if planner.profile.conjectures:
+            usage.planner_calls += 1
+            return await planner.plan(query)
+        prompt = len(query.model_dump_json()) // _CHARS_PER_TOKEN
+        async with self._context.tokens.grant(prompt) as grant:
+            if not grant.most:
+                raise UnavailableError("It has used the job's tokens (planner_job_tokens).")
+            usage.planner_calls += 1
+            reply = await planner.plan(query.model_copy(update={"tokens_left": grant.most}))
+            grant.used = reply.tokens
+        usage.planner_tokens += reply.tokens
+        usage.tokens += reply.tokens
+        if reply.error:
+            raise UnavailableError(reply.error)
+        return reply
+
+    async def query(self, node: Node, *, for_model: bool = True) -> PlanQuery:
+        context = self._context
+        outline = await context.use(Answers).outline(node)
+        query = PlanQuery(
+            lean=context.lean,
+            mathlib=bool(outline and "linarith" in outline.tactics),
+            context="",
+            goal=node.goal,
+            tokens_left=context.tokens.left,
+        )
+        if for_model:
+            query.context = self._file_before(node)
+            query.background = (await self._background(node)).without(query.context)
+        return query
+
+    async def _background(self, node: Node) -> Background:
+        if node not in self._backgrounds:
+            premises = await self._context.use(Answers).premises(node)
+            half = _SELECTED_LEMMAS // 2
+            names = [each.name for each in (*premises.steps[:half], *premises.related[:half])]
+            found = await questions.background(self._context.verifier, node.state, names)
+            self._backgrounds[node] = found
+        return self._backgrounds[node]
+
+    def _file_before(self, node: Node) -> str:
+        """Of a long file, the lines that set the scope, and the last ones up to the hole."""
+        text = node.state.source.text.removeprefix("\ufeff").replace("\r\n", "\n")
+        whole = "\n".join(text.split("\n")[: self._context.line]).rstrip()
+        if len(whole) <= _WHOLE_FILE_CHARS:
+            return whole
+        cut = whole.find("\n\n", -_LAST_CHARS) + 1 or whole.find("\n", -_LAST_CHARS) + 1
+        scope: list[str] = []
+        for line in whole[:cut].split("\n"):
+            if line.startswith((*_SETS_SCOPE, "section")) and not line.endswith(" in"):
+                scope.append(line)
+            elif line.split()[:1] == ["end"] and not line.startswith(" "):
+                opened = [n for n, x in enumerate(scope) if x.startswith(("section", "namespace "))]
+                scope = scope[: opened[-1]] if opened else scope
+        return "\n".join([*scope, "", "-- …", whole[cut:][-_WHOLE_FILE_CHARS:]])

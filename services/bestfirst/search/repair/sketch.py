@@ -1,0 +1,200 @@
+"""Turns a broken script into a sketch, which Lean accepts: it has `sorry`s where it failed."""
+
+import time
+from collections.abc import Iterable
+
+from bestfirst.core.contracts import questions
+from bestfirst.core.contracts.probe import Message, Probe, Span
+from bestfirst.core.contracts.questions import Declaration
+from bestfirst.search import schedule
+from bestfirst.search.context import Context
+from bestfirst.search.graph.nodes import Node
+from bestfirst.search.repair import edits, gaps, syntax
+from bestfirst.search.repair.hints import Hints
+from bestfirst.search.repair.script import Script, Step
+from bestfirst.search.schedule import TimeBudget
+
+_MOST_CHANGES = 60
+_QUICK_SECONDS = 0.5  # the edits of a proof that runs this fast get less than its limits
+_TOO_SLOW = Probe(parsed=False, errors=[Message(span=Span(0, 0), message="It takes too long.")])
+
+
+class Sketcher:
+    """Works on the scripts for one node."""
+
+    def __init__(self, context: Context, node: Node) -> None:
+        self._context = context
+        self._node = node
+        self._hints = context.use(Hints)
+        self._scripts: dict[str, Script] = {}
+        self._effort = schedule.WHOLE_PROOF
+        self.similar: dict[str, list[Declaration]] = {}  # by the unknown names that were met
+
+    async def first(self, text: str) -> Script:
+        """A script as its author wrote it."""
+        self._effort, start = schedule.WHOLE_PROOF, time.monotonic()
+        script = await self.run(text)
+        if script.probe.parsed and time.monotonic() - start < _QUICK_SECONDS:
+            self._effort = schedule.EDITED_PROOF
+        return script
+
+    async def run(self, text: str, effort: float | None = None) -> Script:
+        if effort or text not in self._scripts:
+            context, state = self._context, self._node.state
+            probe = await questions.probe(context.verifier, state, text, effort or self._effort)
+            context.usage.tactics += 1
+            self._scripts[text] = Script(text, probe or _TOO_SLOW)
+        return self._scripts[text]
+
+    def gap_nodes(self, script: Script) -> list[tuple[Span, Node]]:
+        graph, state = self._context.graph, self._node.state
+        return [
+            (gap.span, graph.node(gap.goal, questions.gap_state(state, script.text, at), gap.key))
+            for at, gap in enumerate(script.probe.gaps)
+        ]
+
+    async def similar_to(self, error: Message) -> list[Declaration]:
+        if (name := edits.unknown_name(error)) is None:
+            return []
+        if name not in self.similar:
+            verifier, state = self._context.verifier, self._node.state
+            self.similar[name] = await questions.similar_names(verifier, state, name)
+        return self.similar[name]
+
+    async def sketch(self, script: Script, budget: TimeBudget) -> Script | None:
+        """Cheap edits are tried while the budget lasts. None if nothing can be kept."""
+        seen: set[str] = set()
+        current: Script | None = script
+        while current and current.text not in seen and len(seen) < _MOST_CHANGES:
+            if current.probe.parsed and not any(self._scripts[t].probe.parsed for t in seen):
+                self._hints.add_steps(current)
+            seen.add(current.text)
+            if not current.probe.parsed:
+                current = await self._parsed(current)
+            elif spans := current.probe.term_sorries:
+                current = await self.run(gaps.term_gap(current, spans[-1]))
+            elif not current.errors:
+                return current
+            else:
+                edited = await self._edited(current, budget)
+                current = edited or await self._with_gap(current, current.errors[0])
+        return None
+
+    async def widened(self, script: Script, gap: Span, steps_back: int) -> Script | None:
+        """The gap takes in the steps before it, or else what is around its block."""
+        step = script.step_around(gap)
+        if step and step.index:
+            earlier = Step(step.block, max(step.index - steps_back, 0))
+            return await self._without_steps(script, earlier, step.index)
+        inner = step.block.owner if step else gap
+        outer = script.step_around(inner)
+        if outer and outer.span == inner and script.at(inner).startswith("·") and outer.index:
+            return await self.widened(script, inner, 1)  # a bullet's goal comes from before it
+        if term := gaps.term_around(script, inner, outer):
+            return await self.run(gaps.term_gap(script, term))
+        return await self._without_steps(script, outer, outer.index) if outer else None
+
+    async def _parsed(self, script: Script) -> Script | None:
+        """The first version that is complete, or else the one that Lean gets furthest in."""
+        versions = []
+        for text in dict.fromkeys(
+            syntax.parsable_versions(script.text, script.errors[0].span.start)
+        ):
+            version = await self.run(text)
+            if version.is_complete:
+                return version
+            if version.probe.parsed or version.unchecked < script.unchecked:
+                versions.append(version)
+        return min(
+            versions,
+            key=lambda v: (not v.probe.parsed, -v.text.count("\n"), len(v.errors)),
+            default=None,
+        )
+
+    async def _edited(self, script: Script, budget: TimeBudget) -> Script | None:
+        """The first edit after which the error's block passes, or else the best that is sure."""
+        error, best = script.errors[0], None
+        step = script.step_of(error)
+        block_end = step.block.owner.stop if step else error.span.stop
+        similar = [found.name for found in await self.similar_to(error)]
+        for edit in edits.edits_at(script, error, similar):
+            if not (budget.left or edit.sure):
+                continue
+            edited = await self.run(edit.text)
+            if not edited.probe.parsed:
+                continue
+            if edited.unchecked < len(script.text) - block_end:
+                return edited
+            if edit.sure and _is_progress(script, edited):
+                best = edited if best is None or edited.unchecked < best.unchecked else best
+                if not budget.left:
+                    break
+        return best
+
+    async def _with_gap(self, script: Script, error: Message) -> Script | None:
+        if block := script.unfinished_block(error):
+            return await self.run(gaps.with_goals_closed(script, block, error))
+        if (text := gaps.with_rewrite_split(script, error)) and (
+            found := await self._first_of(
+                [text], len(script.text) - error.span.start + len("rwa [")
+            )
+        ):
+            script, error = found, found.errors[0] if found.errors else error
+        step = script.step_of(error)
+        if term := gaps.term_around(script, error.span, step):
+            opened = await self._first_of(
+                [gaps.term_gap(script, term)], len(script.text) - term.stop
+            )
+            if opened and all(gap.is_proof and "?m" not in gap.goal for gap in opened.probe.gaps):
+                return opened
+        if step is None:
+            return None
+        opened = await self._before_bullet(script, step)
+        return opened or await self._without_steps(script, step, step.index, error)
+
+    async def _before_bullet(self, script: Script, step: Step) -> Script | None:
+        """A new goal may have come before those that the bullets prove."""
+        start = script.step_around(step.block.owner)
+        if not (start and script.at(start.span).startswith("·")):
+            return None
+        after = len(script.text) - start.block.owner.stop
+        return await self._first_of([script.with_step_before(start, "· sorry")], after)
+
+    async def _without_steps(
+        self, script: Script, step: Step, least: int, error: Message | None = None
+    ) -> Script:
+        """A gap for the steps from this one through `least`, and as many more as then fail."""
+        steps = step.block.steps
+        for last in range(least, len(steps)):
+            opened = await self.run(gaps.step_gap(script, step, last))
+            # Goals that are left at the block's end get gaps of their own.
+            if opened.probe.parsed and opened.unchecked <= len(script.text) - steps[-1].stop:
+                break
+        new = [node for span, node in self.gap_nodes(opened) if span.start >= step.span.start]
+        self._hints.add_remaining(script, step, last, next(iter(new), None))
+        if error and new:
+            name = edits.unknown_name(error)
+            places = edits.written_name(script, error, name) if name else None
+            rest = Span(steps[min(step.index + 1, last)].start, steps[last].stop)
+            self._hints.add_failed(
+                new[0],
+                script.tactics(step.span),
+                script.tactics(rest) if last > step.index else "",
+                script.at(places[0]) if places else None,
+            )
+        return opened
+
+    async def _first_of(self, texts: Iterable[str], unchecked: int) -> Script | None:
+        for text in texts:
+            if (script := await self.run(text)).probe.parsed and script.unchecked <= unchecked:
+                return script
+        return None
+
+
+def _is_progress(before: Script, after: Script) -> bool:
+    """The first error is gone, and no new one has taken its place."""
+    error = before.errors[0]
+    if error.message in {each.message for each in after.errors[:1]}:
+        return after.unchecked < before.unchecked - (error.span.stop - error.span.start)
+    moved_on = after.unchecked < len(before.text) - error.span.stop
+    return moved_on or len(after.errors) < len(before.errors)
