@@ -13,7 +13,7 @@ class Stage:
 # The strategies that get a hole's goal, in order. One with nothing to do returns at once, and
 # leaves its time to the next. Refutation runs beside them all.
 STAGES = (
-    Stage("repair.Repair", until=0.6),
+    Stage("repair.Repair", until=0.75),
     Stage("opening.Opening", until=0.4),
     Stage("draft.Draft", until=0.85),
     Stage("decompose.Decompose", until=0.85),
@@ -33,11 +33,11 @@ DATA = 0.7  # at most, for the data inside a proof and the holes that depend on 
 DATA_VALUE = 0.15  # for those holes, under one value
 PLAN_STEP = 0.2  # one step of a user's or a model's plan, or one turn of the main goal
 CONJECTURE_STEP = 0.04  # the same for a built-in conjecture
-CHEAP_EDITS = 0.25  # at most, for the edits of a broken proof or a draft that need no search
+CHEAP_EDITS = 0.3  # at most, for the edits of a broken proof that need no search
 REPAIR_TURN = (
     0.07  # for a gap in the first round. Round n gives n times that, the smallest gap twice
 )
-DRAFT_GAP = 0.02  # for a gap of a draft
+DRAFT_GAP = 0.02  # for each gap of a draft, and for its edits
 LEAST_GAP_SECONDS = 2
 LEAST_STEP_SECONDS = 0.7  # in which a first induction can finish
 

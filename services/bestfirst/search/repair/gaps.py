@@ -78,7 +78,9 @@ def filled(script: Script, proofs: dict[Span, str], style: Style, margin: int) -
         column = script.column(step.block.steps[0].start if step else span.start)
         term = _TERM.fullmatch(proof)
         alone = step is not None and len(step.block.steps) == 1
-        opens = alone and before.endswith(("by ", "=> ")) and not after.partition("\n")[0].strip()
+        opens = (
+            alone and before.endswith(("by ", "=> ")) and not after.partition("\n")[0].strip(" )⟩")
+        )
         if step is None or step.span != span:  # an operand of `<;>`
             text = replace_block(text, span, _parenthesised(proof), len(line))
         elif alone and term and before.endswith("by "):
@@ -118,6 +120,13 @@ def tidier_versions(text: str, original: str) -> Iterator[str]:
             name = other if word == "rw" or other == "simp" else word
             merged = f"{head.removesuffix(f'{word} ')}{name} [{joined}]{tail}"
             yield text[: found.start()] + merged + text[found.end(5) :]
+    for found in re.finditer(rf"(?m)^[ ·]*((?:simp|simp_all|grind)(?: only)?) {_LIST}.*", text):
+        items = found[2].split(", ")
+        for item in items if not any(found[0].strip() in line for line in known) else ():
+            if item not in original:
+                kept = ", ".join(other for other in items if other != item)
+                shorter = f" [{kept}]" if kept else ""
+                yield text[: found.end(1)] + shorter + text[found.end(2) + 1 :]
     for found in re.finditer(r"(\| \S+) =>\n *rename_i ([^\n]*)", text):
         if found[0].split("\n")[1].strip() not in known:
             for count in range(4):

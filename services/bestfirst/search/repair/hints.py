@@ -23,7 +23,6 @@ class Hints:
         self._everywhere: dict[str, float] = {}
         # The failed step at a gap, with the steps after it and its unknown name.
         self._failed: defaultdict[Node, list[tuple[str, str, str | None]]] = defaultdict(list)
-        self.remaining: defaultdict[Node, list[str]] = defaultdict(list)  # the longest first
         self.written: set[str] = set()  # polishing leaves these as they are
 
     def add_steps(self, script: Script) -> None:
@@ -32,15 +31,13 @@ class Hints:
         for text in sorted(fit, key=lambda text: text.count("\n"))[:_MOST_SINGLES]:
             self._add(text, _SINGLE)
 
-    def add_remaining(self, script: Script, step: Step, last: int, gap: Node | None) -> None:
+    def add_remaining(self, script: Script, step: Step, last: int) -> None:
         """These steps are cut out. They are tried on each goal that a search finds."""
         steps = step.block.steps
         for first in range(step.index, min(last + 1, step.index + _MOST_REMAINING)):
             text = script.tactics(Span(steps[first].start, steps[last].stop))
             if not re.search(r"\b(sorry|admit|stop)\b", text):
                 self._add(text, _REMAINING)
-                if gap:
-                    self.remaining[gap].append(text)
 
     def add_failed(self, node: Node, step: str, rest: str, unknown: str | None) -> None:
         self._failed[node].append((step, rest, unknown))

@@ -12,7 +12,6 @@ from bestfirst.search.graph.nodes import Node
 from bestfirst.search.graph.proof import for_each_goal
 from bestfirst.search.polish.polisher import Polisher
 from bestfirst.search.repair import gaps
-from bestfirst.search.repair.bridge import bridge
 from bestfirst.search.repair.hints import Hints
 from bestfirst.search.repair.script import Script
 from bestfirst.search.repair.sketch import Sketcher
@@ -39,13 +38,13 @@ class Mender:
         self._written = self._written or await self.sketcher.first(self._text)
         return self._written
 
-    async def start(self, budget: TimeBudget) -> None:
+    async def start(self, budget: TimeBudget, edit_seconds: float) -> None:
         """Make the first sketch."""
         with suppress(TimeoutError):
             async with asyncio.timeout_at(budget.deadline):
                 if not self.sketches:
                     script = await self.written()
-                    sketch = await self.sketcher.sketch(script, budget.share(schedule.CHEAP_EDITS))
+                    sketch = await self.sketcher.sketch(script, budget.next(edit_seconds))
                     self.sketches += [sketch] if sketch else []
 
     async def widen(self, budget: TimeBudget) -> bool:
@@ -116,8 +115,7 @@ class Mender:
 
     async def _polished(self, node: Node) -> str:
         context = self._context
-        proof = await bridge(context, node) or node.proof
-        polisher = Polisher(context.verifier, node.state, proof, context.use(Hints).written)
+        polisher = Polisher(context.verifier, node.state, node.proof, context.use(Hints).written)
         return (await polisher.polish()).text
 
     async def _tidied(self, text: str) -> str:

@@ -45,8 +45,20 @@ class Script:
         return len(self.text) - self.place_of(self.errors[0]) if self.errors else -1
 
     def place_of(self, error: Message) -> int:
-        block = self.unfinished_block(error)
-        return block.steps[-1].stop if block else error.span.start
+        """One that is about a whole step comes after those about its parts, which may cause it."""
+        if block := self.unfinished_block(error):
+            return block.steps[-1].stop
+        step = self.step_of(error)
+        parts = [
+            other.span.stop
+            for other in self.probe.errors
+            if other.span.start > error.span.start and step and self.step_of(other) == step
+        ]
+        return (
+            max(parts)
+            if step and parts and error.span.start == step.span.start
+            else error.span.start
+        )
 
     def unfinished_block(self, error: Message) -> Block | None:
         """The block that leaves goals, if that is the error."""

@@ -1,15 +1,18 @@
 """Turns a broken script into a sketch, which Lean accepts: it has `sorry`s where it failed."""
 
+import asyncio
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.probe import Message, Probe, Span
 from bestfirst.core.contracts.questions import Declaration
+from bestfirst.core.runtime.tasks import first_true
 from bestfirst.search import schedule
 from bestfirst.search.context import Context
 from bestfirst.search.graph.nodes import Node
-from bestfirst.search.repair import edits, gaps, syntax
+from bestfirst.search.repair import edits, gaps, insertions, syntax
 from bestfirst.search.repair.hints import Hints
 from bestfirst.search.repair.script import Script, Step
 from bestfirst.search.schedule import TimeBudget
@@ -76,7 +79,9 @@ class Sketcher:
             elif not current.errors:
                 return current
             else:
-                edited = await self._edited(current, budget)
+                edited = await self._edited(current, budget) or await self._extended(
+                    current, budget
+                )
                 current = edited or await self._with_gap(current, current.errors[0])
         return None
 
@@ -116,6 +121,12 @@ class Sketcher:
         error, best = script.errors[0], None
         step = script.step_of(error)
         block_end = step.block.owner.stop if step else error.span.stop
+        if (
+            step
+            and "goals" in error.message.partition("\n")[0]
+            and not script.unfinished_block(error)
+        ):
+            self._hints.add_remaining(script, step, len(step.block.steps) - 1)
         similar = [found.name for found in await self.similar_to(error)]
         for edit in edits.edits_at(script, error, similar):
             if not (budget.left or edit.sure):
@@ -130,6 +141,36 @@ class Sketcher:
                 if not budget.left:
                     break
         return best
+
+    async def _extended(self, script: Script, budget: TimeBudget) -> Script | None:
+        """With one step more, at or before the one that fails."""
+        error = script.errors[0]
+        failing = script.step_of(error)
+        if not (failing and budget.left) or script.unfinished_block(error):
+            return None
+        places = insertions.places_before(script, failing)
+        passing = len(script.text) - max(place.block.owner.stop for place in places)
+        found: list[Script] = []
+
+        async def try_at(lane: list[Step]) -> bool:
+            for place in lane:
+                marked = await self.run(script.with_step_before(place, "sorry"))
+                nodes = [n for span, n in self.gap_nodes(marked) if span.start == place.span.start]
+                if len(nodes) != 1:
+                    continue
+                is_bullet = script.at(place.span).startswith("·")
+                async for tactic, closes in insertions.working_steps(self._context, nodes[0]):
+                    step = f"· {tactic}" if closes and is_bullet else tactic
+                    extended = await self.run(script.with_step_before(place, step))
+                    if extended.probe.parsed and extended.unchecked < passing:
+                        found.append(extended)
+                        return True
+            return False
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(budget.deadline):
+                await first_true(try_at(places[::2]), try_at(places[1::2]))
+        return next(iter(found), None)
 
     async def _with_gap(self, script: Script, error: Message) -> Script | None:
         if block := script.unfinished_block(error):
@@ -171,7 +212,7 @@ class Sketcher:
             if opened.probe.parsed and opened.unchecked <= len(script.text) - steps[-1].stop:
                 break
         new = [node for span, node in self.gap_nodes(opened) if span.start >= step.span.start]
-        self._hints.add_remaining(script, step, last, next(iter(new), None))
+        self._hints.add_remaining(script, step, last)
         if error and new:
             name = edits.unknown_name(error)
             places = edits.written_name(script, error, name) if name else None

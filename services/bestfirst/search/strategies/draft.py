@@ -130,7 +130,7 @@ class Draft:
     ) -> bool:
         mender, given = attempt.mender, self._context.parameters.step_seconds
         seconds = given or max(budget.seconds * schedule.DRAFT_GAP, schedule.LEAST_GAP_SECONDS)
-        await mender.start(budget)
+        await mender.start(budget, seconds)
         for level in range(_WIDENINGS + 1):
             if level == len(mender.sketches) and not await mender.widen(budget):
                 break

@@ -30,7 +30,7 @@ class Repair:
             written = " " * broken.column + broken.text
             self._menders[node] = Mender(context, node, written, broken.margin)
         mender = self._menders[node]
-        await mender.start(budget)
+        await mender.start(budget, budget.seconds * schedule.CHEAP_EDITS)
         while mender.sketches and not node.proved:
             turn = budget.seconds * schedule.REPAIR_TURN * next(self._rounds)
             tactics = context.usage.tactics

@@ -51,6 +51,20 @@ async def race(main: Coroutine[Any, Any, object], *rivals: Coroutine[Any, Any, b
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
+async def first_true(*works: Coroutine[Any, Any, bool]) -> bool:
+    """Ends with the first that returns True, or else with the last. All have ended by then."""
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        for ended in asyncio.as_completed(tasks):
+            if await ended:
+                return True
+        return False
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
 async def each_of(work: Callable[[T], Awaitable[U]], items: Iterable[T], at_once: int) -> list[U]:
     """The results, in order. The first failure ends the rest."""
     results: dict[int, U] = {}

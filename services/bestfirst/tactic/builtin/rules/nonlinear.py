@@ -39,6 +39,8 @@ def _about(term: Nonlinear) -> Iterator[str]:
         case "product", "Int":
             yield f"Int.mul_nonneg (a := {a}) (b := {b}) {side} {side}"
             yield f"Int.mul_nonneg_of_nonpos_of_nonpos (a := {a}) (b := {b}) {side} {side}"
+            yield f"Int.mul_nonpos_of_nonneg_of_nonpos (a := {a}) (b := {b}) {side} {side}"
+            yield f"Int.mul_nonpos_of_nonpos_of_nonneg (a := {a}) (b := {b}) {side} {side}"
         case "quotient", "Nat":
             yield f"Nat.div_add_mod {a} {b}"
             yield f"Nat.mod_lt {a} (y := {b}) {side}"

@@ -185,12 +185,23 @@ def Explorer.bank (explorer : Explorer) (variables : Array Term) (largest : Nat)
   explorer.banks.modify (·.insert key bank)
   return bank
 
+/-- `f (h x)` with a function in the place of `h` that only the definitions call. An induction will bring it there. -/
+private def withHelpers (helpers : Array Symbol) : Pattern → Array Pattern
+  | pattern@(.node outer args) => if pattern.weight != 2 then #[] else args.zipIdx.flatMap fun
+    | (.node inner _, index) => (helpers.filter (!inner.isConstructor && ·.output == inner.output)).map fun helper =>
+      .node outer (args.set! index (.node helper (helper.inputs.mapIdx fun number type => .leaf (.bvar number) type)))
+    | _ => #[]
+  | _ => #[]
+
 /-- `offer` says whether it took an equation; if not, the next right side is tried. -/
 def Explorer.equations (explorer : Explorer) (subterms : Array Expr) (settled : Array Symbol) (steps : Nat)
     (offer : Claim → TestM Bool) : TestM Unit := do
   let mut lefts : Array (Term × Array Term) := #[]
+  let direct := (← subterms.filterMapM (split? ·)).map (·.1)
+  let helpers := explorer.symbols.filter fun symbol => !symbol.isConstructor && !direct.contains symbol
   for subterm in subterms do
-    for pattern in ← patterns subterm 3 do
+    let own ← patterns subterm 3
+    for pattern in own ++ own.flatMap (withHelpers helpers) do
       let .node symbol _ := pattern | continue
       if symbol.isConstructor || settled.contains symbol then continue
       for shared in [false, true] do
