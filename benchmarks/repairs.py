@@ -1,4 +1,4 @@
-"""Rows of `{name, source}` with broken proofs, one at a time on one warm service.
+"""Rows of `{name, source, only?}` with broken proofs, one at a time on one warm service.
 
 It gives how many proofs were broken and how many were repaired. Plain `lean` judges each file that
 has none left. A repair's size is the lines that it changes, adds or removes.
@@ -22,6 +22,10 @@ def changed_lines(repair):
     return sum(max(b - a, d - c) for kind, a, b, c, d in changes if kind != "equal")
 
 
+def is_counted(hole):
+    return hole["repair"] and hole["status"] != "skipped"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", type=Path)
@@ -37,11 +41,12 @@ def main():
         server.http.timeout = 1000
         for row in map(json.loads, options.rows.read_bytes().splitlines()):
             fields = {"repair": True, "search": {"reuse": False}, "wait": 900}
-            job = server.prove(row["source"], options.seconds, **fields) | {"row": row["name"]}
-            if job["status"] == "proved":
+            fields |= {"only": row.get("only", []), "budget": {"seconds_each": options.seconds}}
+            job = server.prove(row["source"], None, **fields) | {"row": row["name"]}
+            if job["status"] == "proved" and "only" not in row:
                 lean.seconds(job["result"])
             statuses[job["status"]] += 1
-            repairs += [hole["repair"] for hole in job["holes"] if hole["repair"]]
+            repairs += [hole["repair"] for hole in job["holes"] if is_counted(hole)]
             if options.log:
                 print(json.dumps(job), file=options.log, flush=True)
     sizes = [changed_lines(repair) for repair in repairs if repair["replacement"]]

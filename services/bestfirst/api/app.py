@@ -1,11 +1,12 @@
 """Puts the routes together."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from fastapi import FastAPI, Request
 
 from bestfirst.api.jobs import job_routes
+from bestfirst.api.kimina import kimina_routes
 from bestfirst.api.pages import add_page
 from bestfirst.api.session_store import SessionStore
 from bestfirst.api.sessions import session_routes
@@ -25,10 +26,14 @@ async def open_api(
     verifier: Verifier,
     sessions: SessionStore,
     not_ready: Callable[[], str | None],
+    *,
+    agents: bool = True,
 ) -> AsyncIterator[FastAPI]:
+    """Without `agents` there is no `/mcp`, whose library is slow to import."""
     app = base_app(settings, api_credentials(settings), not_ready)
     app.include_router(session_routes(sessions, verifier))
     app.include_router(job_routes(store))
+    app.include_router(kimina_routes(verifier, settings.workers))
     add_page(app)
 
     @app.post("/verify")
@@ -42,5 +47,11 @@ async def open_api(
         await app.state.draining.wait()
         store.signals.close()
 
-    async with background(upkeep(store, settings)), background(end_waits()):
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(background(upkeep(store, settings)))
+        await stack.enter_async_context(background(end_waits()))
+        if agents:
+            from bestfirst.api.agents.http import serving_agents
+
+            await stack.enter_async_context(serving_agents(app))
         yield app

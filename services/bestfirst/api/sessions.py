@@ -3,8 +3,11 @@
 from fastapi import APIRouter, Request
 
 from bestfirst.api.session_store import SessionStore
+from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.sessions import (
+    LemmaRequest,
+    Lemmas,
     RunReply,
     RunRequest,
     RunResult,
@@ -16,6 +19,8 @@ from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State
 from bestfirst.core.runtime.access import owner_of
 from bestfirst.core.runtime.http import while_connected
 
+_LEMMAS_OF_A_KIND = 8
+
 
 def session_routes(sessions: SessionStore, verifier: Verifier) -> APIRouter:
     router = APIRouter(prefix="/sessions", tags=["sessions"])
@@ -24,15 +29,16 @@ def session_routes(sessions: SessionStore, verifier: Verifier) -> APIRouter:
     async def open_session(body: SessionRequest, request: Request) -> Session:
         """Open the holes of a source."""
         source = Source(body.source, body.environment, owner=owner_of(request))
-        opened = await while_connected(request, verifier.open(source))
+        opened = await while_connected(request, verifier.open(source, body.only))
         if opened.problem:
             raise BadRequestError(opened.problem)
         holes = [
             SessionHole(state=index, goal=goal, name=hole.name, line=hole.line)
             for hole in opened.holes
+            if hole.selected
             for index, goal in hole.goals.items()
         ]
-        roots = [State(source, hole.state) for hole in holes]
+        roots = [State(source, index) for hole in opened.holes for index in hole.goals]
         return Session(id=await sessions.create(source.owner, roots), holes=holes)
 
     @router.post("/{session_id}/run")
@@ -57,8 +63,22 @@ def session_routes(sessions: SessionStore, verifier: Verifier) -> APIRouter:
             results.append(result)
         return RunReply(results=results)
 
+    @router.post("/{session_id}/lemmas")
+    async def find_lemmas(session_id: str, body: LemmaRequest, request: Request) -> Lemmas:
+        """The theorems that fit a state, or those with a name `like` this one."""
+        state = await sessions.state(owner_of(request), session_id, body.state)
+        return Lemmas(lemmas=await while_connected(request, _lemmas(verifier, state, body.like)))
+
     @router.delete("/{session_id}", status_code=204)
     async def close_session(session_id: str, request: Request) -> None:
         await sessions.delete(owner_of(request), session_id)
 
     return router
+
+
+async def _lemmas(verifier: Verifier, state: State, like: str | None) -> list[str]:
+    if like:
+        return [each.statement for each in await questions.similar_names(verifier, state, like)]
+    found = await questions.premises(verifier, state)
+    chosen = (*found.steps[:_LEMMAS_OF_A_KIND], *found.related[:_LEMMAS_OF_A_KIND])
+    return (await questions.background(verifier, state, [each.name for each in chosen])).lemmas

@@ -48,7 +48,7 @@ async def _serving(settings: Settings, service: Environments, address: str) -> A
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address)
         listener.listen()
-        async with embedded(settings, service, preload=False) as app:
+        async with embedded(settings, service, preload=False, agents=False) as app:
             server = Server(app, settings)
             task = asyncio.create_task(server.serve([listener]))
             try:

@@ -7,7 +7,9 @@ import typer
 
 from bestfirst.cli import credentials, train
 from bestfirst.cli.bench.command import bench
+from bestfirst.cli.fix.command import fix
 from bestfirst.cli.options import (
+    AllowAxiom,
     Config,
     DataDir,
     EnvironmentName,
@@ -20,6 +22,8 @@ from bestfirst.cli.options import (
     reported,
 )
 from bestfirst.cli.roles import Role
+from bestfirst.cli.warm import commands as warm
+from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.jobs import ProveRequest
 from bestfirst.core.settings import load_settings
 
@@ -29,7 +33,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(bench)
+for command in (fix, warm.status, warm.stop, bench):
+    app.command()(command)
 app.add_typer(train.app, name="train")
 
 
@@ -59,9 +64,13 @@ def prove(
     write: Annotated[bool, typer.Option("--write", help="Change the files in place.")] = False,
     seconds: Annotated[float | None, typer.Option(help="Of search, for a file.")] = None,
     planner: Planner = "auto",
-    allow_axiom: Annotated[
-        list[str] | None, typer.Option(help="A further axiom, or `native`. Can be repeated.")
+    allow_axiom: AllowAxiom = None,
+    seconds_each: Annotated[
+        float | None, typer.Option(help="Of search, for each hole. They then take turns.")
     ] = None,
+    build: Annotated[
+        bool, typer.Option("--build", help="Build what each file imports, earlier results too.")
+    ] = False,
     repair: Repair = False,
     url: Url = None,
     environment: EnvironmentName = None,
@@ -69,18 +78,32 @@ def prove(
     config: Config = None,
 ) -> None:
     """Fill the sorrys of Lean files. Exits 0 proved, 1 not proved, 2 invalid, 3 our fault."""
-    from bestfirst.cli.prove import prove
+    from bestfirst.cli.prove import prove, prove_and_build
 
-    with reported():
+    with reported(project_faults=True):
         settings = load_settings(data_dir=data_dir, config=config)
         chosen = [int(choice) if choice.isdecimal() else choice for choice in only or ()]
-        fields: dict[str, object] = {"only": chosen, "budget": {"seconds": seconds}}
-        fields["planner"] = planner
+        budget = {"seconds": seconds} | ({"seconds_each": seconds_each} if seconds_each else {})
+        fields: dict[str, object] = {"only": chosen, "budget": budget, "planner": planner}
         fields |= {"allow_axioms": allow_axiom} if allow_axiom else {}
         fields |= {"repair": True} if repair else {}
         request = ProveRequest.model_validate({"source": "", "environment": environment, **fields})
-        code = prove(paths, request, settings, url, console, write=write)
+        if build and (url or environment):
+            raise BadRequestError("--build works on your own project: no --url or --environment.")
+        if build:
+            code = prove_and_build(paths, request, settings, console, write=write)
+        else:
+            code = prove(paths, request, settings, url, console, write=write)
     raise typer.Exit(code)
+
+
+@app.command()
+def mcp(config: Config = None) -> None:
+    """Serve a coding agent over standard input and output."""
+    from bestfirst.cli.agents import serve_stdio
+
+    with reported():
+        serve_stdio(load_settings(config=config))
 
 
 @app.command()

@@ -10,7 +10,7 @@ import typer
 from pydantic import ValidationError
 from rich.console import Console
 
-from bestfirst.core.contracts.errors import BadRequestError, BestfirstError
+from bestfirst.core.contracts.errors import BadRequestError, BestfirstError, ProjectError
 from bestfirst.core.contracts.wire import explain
 
 # Lean's brackets are not markup, and its lines must not be wrapped.
@@ -21,14 +21,17 @@ Port = Annotated[int | None, typer.Option(help="Default: 8000.")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
 Planner = Annotated[Literal["auto", "always", "off"], typer.Option(help="When to plan.")]
 Repair = Annotated[bool, typer.Option("--repair", help="Also mend proofs that Lean rejects.")]
+AllowAxiom = Annotated[
+    list[str] | None, typer.Option(help="A further axiom, or `native`. Can be repeated.")
+]
 Url = Annotated[str | None, typer.Option(help="Use a running service.")]
 EnvironmentName = Annotated[str | None, typer.Option(help="One that the service lists.")]
 DataDir = Annotated[Path | None, typer.Option(help="Where jobs, proofs and traces are kept.")]
 
 
 @contextmanager
-def reported() -> Iterator[None]:
-    """Exit 2 for bad input, and 3 for anything else that goes wrong."""
+def reported(*, project_faults: bool = False) -> Iterator[None]:
+    """Exit 2 for bad input, with `project_faults` also for those, and 3 for anything else."""
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
     try:
         yield
@@ -37,4 +40,5 @@ def reported() -> Iterator[None]:
         raise typer.Exit(2) from None
     except (BestfirstError, OSError) as error:
         console.print(str(error), style="red")
-        raise typer.Exit(2 if isinstance(error, BadRequestError) else 3) from None
+        theirs = (BadRequestError, ProjectError) if project_faults else BadRequestError
+        raise typer.Exit(2 if isinstance(error, theirs) else 3) from None

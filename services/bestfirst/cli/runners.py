@@ -32,7 +32,7 @@ def open_runner(settings: Settings, service: str | Environments) -> Iterator[Run
         from bestfirst.cli.connect import connect
 
         with connect(settings, service) as client:
-            yield partial(_on_service, client)
+            yield partial(on_service, client)
         return
     with asyncio.Runner() as loop:
         stack = AsyncExitStack()
@@ -43,9 +43,7 @@ def open_runner(settings: Settings, service: str | Environments) -> Iterator[Run
             loop.run(stack.aclose())
 
 
-def _on_service(
-    client: "Client", request: ProveRequest, show: Progress
-) -> tuple[JobStatus, Report]:
+def on_service(client: "Client", request: ProveRequest, show: Progress) -> tuple[JobStatus, Report]:
     job = client.submit(request)
     try:
         while not job.status.finished:

@@ -23,7 +23,7 @@ from bestfirst.verifier.isolated import hide_memory
 log = logging.getLogger(__name__)
 
 # A search allocates fast and keeps most of it. At Python's default of 700, collections stall it.
-_GC_ALLOCATIONS = 50_000
+GC_ALLOCATIONS = 50_000
 _EXAMPLE = """\
 def sumTo : Nat → Nat
   | 0 => 0
@@ -36,7 +36,7 @@ theorem gauss (n : Nat) : 2 * sumTo n = n * (n + 1) := by
 
 def serve(role: Role, settings: Settings, console: Console, *, example: bool) -> None:
     configure_logs(settings, role)
-    gc.set_threshold(_GC_ALLOCATIONS)
+    gc.set_threshold(GC_ALLOCATIONS)
     with _listen(settings) as listener:
         address = listener.getsockname()[0]
         require_settings(role, settings, address)

@@ -22,7 +22,9 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Registry
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
+from bestfirst.planner.builtin import BuiltinPlanner
 from bestfirst.planner.factory import open_planners
+from bestfirst.search.context import Context
 from bestfirst.tactic.editors.routes import editor_routes
 from bestfirst.tactic.editors.suggest import Suggester
 from bestfirst.tactic.factory import open_policy
@@ -54,7 +56,9 @@ async def api(settings: Settings) -> AsyncIterator[FastAPI]:
             return None if connecting.done() else "The other services have not answered yet."
 
         app = await enter(open_api(settings, store, cluster.verifier, sessions, not_ready))
-        add_editor_routes(app, settings, cluster.policy, cluster.verifier)
+        add_editor_routes(
+            app, settings, Context(cluster.verifier, cluster.policy, [BuiltinPlanner()])
+        )
         yield app
 
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, cast
 
-import httpx
+import httpx2
 import openai
 from openai.types.chat import ChatCompletionMessageParam
 from pydantic import BaseModel, Field, SecretStr, ValidationError
@@ -145,7 +145,7 @@ class Chat:
                         reply.add(_Chunk.model_validate(chunk.to_dict(warnings=False)))
                         if reply.written > most or (reply.tokens > tokens and not reply.ended):
                             return False
-        except (httpx.HTTPError, TimeoutError):
+        except (httpx2.HTTPError, TimeoutError):
             pass
         except openai.OpenAIError as error:
             reply.error = f"Its server failed: {error}"

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from bestfirst.core.contracts import questions
-from bestfirst.core.contracts.outline import Outline, Premises
+from bestfirst.core.contracts.outline import Outline, Premise, Premises
 from bestfirst.core.contracts.verifier import State, Verifier
 from bestfirst.search.context import Context
 from bestfirst.search.graph.nodes import Node
@@ -17,6 +17,7 @@ T = TypeVar("T")
 class Answers:
     def __init__(self, context: Context) -> None:
         self._verifier = context.verifier
+        self._named = [Premise(name=n, relevance=1, simp=False) for n in context.parameters.lemmas]
         self._asking: defaultdict[tuple[Node, object], asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def outline(self, node: Node) -> Outline | None:
@@ -27,7 +28,8 @@ class Answers:
 
     async def premises(self, node: Node) -> Premises:
         """An answer that is not complete is not kept."""
-        return await self._once(node, questions.premises, lambda found: found.complete)
+        found = await self._once(node, questions.premises, lambda found: found.complete)
+        return found.model_copy(update={"related": self._named + found.related})
 
     async def _once(
         self,

@@ -36,6 +36,7 @@ class Parameters:
     step_seconds: float | None = None
     planner: Literal["auto", "always", "off"] = "off"
     plan: tuple[str, ...] = ()
+    lemmas: tuple[str, ...] = ()  # that the user has named
 
     @classmethod
     def for_policy(cls, policy: Policy, **given: Any) -> "Parameters":
@@ -64,10 +65,16 @@ class Context:
     line: int = 0
     broken: BrokenProof | None = None  # the proof that it stands for
     steps: list[PlanStep] = field(default_factory=list)  # of its plans, as the job shows them
+    spent_before: dict[str, float] = field(default_factory=dict)  # by the job, when its turn began
     _shared: dict[object, Any] = field(default_factory=dict)
 
+    def for_job(self) -> "Context":
+        return replace(self, usage=Usage(), warnings=[])
+
     def for_hole(self, graph: Graph, line: int = 0, broken: BrokenProof | None = None) -> "Context":
-        return replace(self, graph=graph, line=line, broken=broken, steps=[], _shared={})
+        return replace(
+            self, graph=graph, line=line, broken=broken, steps=[], spent_before={}, _shared={}
+        )
 
     def use(self, kind: Callable[["Context"], T]) -> T:
         """The hole's one instance of a strategy, or of anything else made from a context."""
@@ -82,4 +89,5 @@ class Context:
 
     def allowance(self, kind: str, share: float, seconds: float) -> float:
         """The seconds in Lean that this kind of work has left of its share of a budget."""
-        return share * seconds * self.parameters.agents - self.usage.lean_seconds.get(kind, 0)
+        spent = self.usage.lean_seconds.get(kind, 0) - self.spent_before.get(kind, 0)
+        return share * seconds * self.parameters.agents - spent

@@ -1,7 +1,7 @@
 """The work on one hole, from its goals to a candidate proof or a counterexample."""
 
 from bestfirst.core.contracts import jobs
-from bestfirst.core.contracts.jobs import Hole, HoleStatus
+from bestfirst.core.contracts.jobs import Hole, HoleStatus, StepStatus
 from bestfirst.core.contracts.verifier import BrokenProof, OpenHole, Source, State, how_to_allow
 from bestfirst.core.lean_style import Style
 from bestfirst.core.runtime.tasks import race
@@ -81,6 +81,7 @@ class HoleWork:
     async def solve(self, budget: TimeBudget) -> None:
         """Leaves the hole `found`, `not_proved` or `refuted`."""
         context = self._context
+        context.spent_before.update(context.usage.lean_seconds)
         if self.opened.is_data:
             self.report.status, self.report.reason = (
                 HoleStatus.NOT_PROVED,
@@ -148,6 +149,10 @@ class HoleWork:
             reason = "The search ran out of passes, or of tactics to try."
         else:
             reason = "The search ran out of time (budget.seconds, budget.hole_seconds)."
+        steps = self._context.steps
+        proven = sum(step.status is StepStatus.PROVEN for step in steps)
+        reason += f" It tried {self.graph.tactics:,} tactics on {len(self.graph.nodes):,} goals"
+        reason += f", and proved {proven} of {len(steps)} lemmas." if steps else "."
         for axiom in sorted(self.graph.refused_axioms):
             reason += f" Some steps rest on a further axiom. {how_to_allow(axiom)}"
         return reason
@@ -157,6 +162,8 @@ class HoleWork:
         report = self.report
         report.counterexample = root.counterexample
         report.reason = f"This goal is false: {root.counterexample}"
+        if root.state.source.urgent:  # an editor asks about this goal, and needs no verdict
+            return
         if whole := await self._context.verifier.refute(root.state.source, self._index, cases):
             report.status, report.reason = HoleStatus.REFUTED, f"Counterexample: {whole.values}"
             report.counterexample, report.refutation = whole.values, whole.refutation

@@ -97,9 +97,11 @@ class FinalCheck:
                 verdicts = candidates.dropped | attempt.verdicts
                 text = written(broken | candidates.proofs, candidates.cautious).text
                 checked = Checked(text=text, verdicts=verdicts, error=_error_left(attempt))
+                checked.with_sorries = attempt.text if attempt.text != text else None
                 checked.warnings = _new_warnings(document, attempt)
                 return checked
-        return Checked(text=written(broken).text, verdicts=candidates.dropped)
+        text, with_sorries = written(broken).text, self._text if masked else None
+        return Checked(text=text, verdicts=candidates.dropped, with_sorries=with_sorries)
 
     async def verify_proof(self, document: Document, proof: str) -> Verification:
         attempt = await self._attempt(document, fill(self._text, document, {0: proof}), [])

@@ -12,6 +12,8 @@ from bestfirst.core.contracts.verifier import OpenHole, ProofKind
 from bestfirst.core.contracts.wire import Diagnostic
 
 BOM = "\ufeff"
+_USES_SORRY = "declaration uses `sorry`"
+_NO_PROOF = "unexpected end of input; expected a proof"
 
 
 class Restatement(BaseModel):
@@ -173,6 +175,18 @@ class Document(BaseModel):
             for command in self.commands
             for found in command.diagnostics
         ]
+
+    @property
+    def excused(self) -> list[Diagnostic]:
+        found = [
+            Diagnostic(line=c.first_line, column=0, severity="warning", message=_USES_SORRY)
+            for c in self.commands
+            if c.warns_of_sorry
+        ]
+        found += [error for c in self.commands if c.waits_for_holes for error in c.failures]
+        if ending := self.completion:
+            found.append(Diagnostic(line=ending.line, column=ending.column, message=_NO_PROOF))
+        return found
 
     def with_messages_of(self, compiled: "Document") -> "Document":
         """The whole file's account, with this one's holes, whose goals the workers know."""

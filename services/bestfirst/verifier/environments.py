@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.core.contracts.errors import BadRequestError, SetupError
+from bestfirst.core.contracts.errors import BadRequestError, ProjectError
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.dojo.repositories import traced_environment
@@ -79,14 +79,19 @@ def prepare_environment(
     header: str = "",
     file: Path | None = None,
 ) -> Environment:
+    bare = replace(bare_environment(settings, console, project), header=header)
+    return in_project(bare, project.resolve(), file) if project else bare
+
+
+def bare_environment(settings: Settings, console: Console, project: Path | None) -> Environment:
+    """On the project's toolchain, without its libraries."""
     if project and not is_project(project):
-        raise SetupError(f"{project} is no Lake project: it has no lakefile.")
+        raise ProjectError(f"{project} is no Lake project: it has no lakefile.")
     toolchain = (
         project_toolchain(project, settings, console)
         if project
         else ensure_toolchain(settings, console)
     )
     programs = ensure_programs(toolchain, settings, console)
-    bare = Environment(toolchain, programs, Sandbox.probe(toolchain.prefix), header)
-    bare = replace(bare, indexes=index_folders(programs))
-    return in_project(bare, project.resolve(), file) if project else bare
+    bare = Environment(toolchain, programs, Sandbox.probe(toolchain.prefix))
+    return replace(bare, indexes=index_folders(programs))

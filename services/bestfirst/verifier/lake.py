@@ -5,11 +5,12 @@ package, and checks out the listed commit of one that is at another. If git cann
 Lake deletes the folder, with any edits in it, and clones it again.
 """
 
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.contracts.errors import ProjectError, SetupError
 from bestfirst.verifier.toolchain import Toolchain, run
 
 
@@ -26,7 +27,37 @@ class _Manifest(BaseModel):
 
 def lake(toolchain: Toolchain, project: Path, *words: str) -> str:
     require_packages(toolchain, project)
-    return run([toolchain.prefix / "bin/lake", *words], project, toolchain.variables)
+    try:
+        return run([toolchain.prefix / "bin/lake", *words], project, toolchain.variables)
+    except SetupError as error:
+        raise ProjectError(str(error)) from None
+
+
+def build(toolchain: Toolchain, project: Path, file: Path) -> bool:
+    """Whether the file builds, with all that it imports. Nothing is fetched."""
+    _write_first_manifest(toolchain, project)
+    require_packages(toolchain, project)
+    with suppress(ProjectError):
+        lake(toolchain, project, "build", "--no-cache", str(file))
+        return True
+    return False
+
+
+def build_imports(toolchain: Toolchain, project: Path, file: Path) -> None:
+    _write_first_manifest(toolchain, project)
+    require_packages(toolchain, project)
+    try:
+        lake(toolchain, project, "setup-file", "--no-cache", str(file))
+    except ProjectError as error:
+        raise ProjectError(f"What it imports does not build.\n{error}") from None
+
+
+def _write_first_manifest(toolchain: Toolchain, project: Path) -> None:
+    """A new project has none. With no dependency, Lake writes one and has nothing to fetch."""
+    lakefiles = [file.read_bytes() for file in project.glob("lakefile.*") if file.is_file()]
+    if not (project / "lake-manifest.json").exists() and b"require" not in b"".join(lakefiles):
+        with suppress(SetupError):
+            run([toolchain.prefix / "bin/lake", "env", "true"], project, toolchain.variables)
 
 
 def unbuilt(project: Path) -> str:
@@ -40,16 +71,16 @@ def require_packages(toolchain: Toolchain, project: Path) -> None:
     """Makes the test that Lake will make: each git package's `HEAD` is the manifest's commit."""
     manifest = _read(project / "lake-manifest.json")
     if manifest is None:
-        raise SetupError(unbuilt(project))
+        raise ProjectError(unbuilt(project))
     overrides = _read(project / ".lake/package-overrides.json") or _Manifest()
     packages = {_folder_name(each): each for each in (*manifest.packages, *overrides.packages)}
     for name, package in packages.items():
         if package.type != "git":
             continue
         if manifest.folder is None or not (folder := project / manifest.folder / name).is_dir():
-            raise SetupError(unbuilt(project))
+            raise ProjectError(unbuilt(project))
         if fault := _fault(toolchain, folder, package):
-            raise SetupError(
+            raise ProjectError(
                 f"The dependency {name} in {folder} is not as lake-manifest.json says: {fault}\n"
                 "Lake would replace it, and any edits in it, so it was not started. If the folder "
                 f"has another owner, run `git config --global --add safe.directory {folder}`. "
@@ -63,7 +94,7 @@ def _read(file: Path) -> _Manifest | None:
     except FileNotFoundError:
         return None
     except (OSError, ValidationError):
-        raise SetupError(f"{file} cannot be read as Lake's list of packages.") from None
+        raise ProjectError(f"{file} cannot be read as Lake's list of packages.") from None
 
 
 def _folder_name(package: _Package) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.contracts.errors import ProjectError, SetupError
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.lake import lake, unbuilt
 
@@ -51,7 +51,7 @@ def in_project(bare: Environment, project: Path, file: Path | None = None) -> En
             reply = lake(toolchain, project, "setup-file", str(file), "--no-build", "--no-cache")
             setup = _Setup.model_validate_json(reply)
         except SetupError as error:
-            raise SetupError(f"{unbuilt(project)}\n\n{error}") from None
+            raise ProjectError(f"{unbuilt(project)}\n\n{error}") from None
     options = {
         name: v if isinstance(v, str) else json.dumps(v) for name, v in setup.options.items()
     }

@@ -90,7 +90,7 @@ class LeanVerifier:
         opened.holes = document.open_holes(only)
         opened.problem = document.problem(only)
         opened.broken = broken_proofs(source.text, document)
-        opened.diagnostics = document.diagnostics
+        opened.diagnostics, opened.excused = document.diagnostics, document.excused
         opened.warnings = document.warnings(only)
         if environment.header and not (await self._loader.header(source)).header:
             opened.warnings.append(f"The file has no imports, so it got: {environment.header}")

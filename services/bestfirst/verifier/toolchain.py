@@ -16,7 +16,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.core.contracts.errors import SetupError
+from bestfirst.core.contracts.errors import ProjectError, SetupError
 from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
 
@@ -142,7 +142,7 @@ def project_toolchain(project: Path, settings: Settings, console: Console) -> To
         return own
     if version == TESTED_VERSION:
         return ensure_toolchain(settings.model_copy(update={"lean": MANAGED}), console)
-    raise SetupError(
+    raise ProjectError(
         f"{project} needs {name}, which is not installed. Run `elan toolchain install {name}`, "
         "or set BESTFIRST_LEAN to that version's `lean`."
     )

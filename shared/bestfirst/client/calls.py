@@ -22,7 +22,7 @@ from bestfirst.core.contracts.jobs import (
     Tree,
 )
 from bestfirst.core.contracts.sessions import RunReply, RunResult, SessionHole
-from bestfirst.core.contracts.suggestions import Suggestion, Suggestions
+from bestfirst.core.contracts.suggestions import GoalReply, Suggestion, Suggestions
 from bestfirst.core.contracts.verifier import Verification
 
 _ERRORS: dict[int, type[errors.BestfirstError]] = {
@@ -164,6 +164,11 @@ class Client:
         body = {"state": state, "n": n, "prefix": prefix, "context": context}
         reply = self._call("POST", "/tactic", json=body | {"environment": environment})
         return Suggestions.model_validate(reply).tactics
+
+    def goal(self, source: str, line: int, column: int, **fields: Any) -> GoalReply:
+        """The `fields` are those of `POST /goal`."""
+        body = {"source": source, "line": line, "column": column, **fields}
+        return GoalReply.model_validate(self._call("POST", "/goal", json=body))
 
     @contextmanager
     def session(self, source: str, *, environment: str | None = None) -> Iterator["Session"]:

@@ -10,10 +10,9 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from bestfirst.cli.prove import lean_files
 from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.wire import Text, Theorem, explain
-from bestfirst.core.runtime.files import read_text
+from bestfirst.core.runtime.files import lean_files, read_text
 from bestfirst.core.settings.secrets import sha256
 
 _IMPORT = re.compile(r"^\s*(?:(?:public|meta)\s+)*import\s", re.MULTILINE)

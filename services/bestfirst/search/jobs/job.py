@@ -110,6 +110,7 @@ class JobWork:
                 report.diagnostics.append(Diagnostic(line=1, column=0, message=problem))
             return JobStatus.INVALID
         report.result = self._request.source or self._source.text
+        report.result_with_sorries = self._source.text if self._broken else None
         await context.verifier.warm_up(self._source)
         seconds = min(self._seconds, self._request.budget.hole_seconds or self._seconds)
         before = context.outage_seconds()
@@ -190,18 +191,27 @@ class JobWork:
         if len(free) > 1:
             for floor in _CHEAP_FLOORS:
                 cheap = partial(
-                    HoleWork.try_cheap, budget=budget.until(schedule.CHEAP_ROUNDS), floor=floor
+                    HoleWork.try_cheap,
+                    budget=self._turn(budget, 1).until(schedule.CHEAP_ROUNDS),
+                    floor=floor,
                 )
                 await each_of(cheap, self._open_holes(blank), lanes)
         errors = sum(found.severity == "error" for found in opened.diagnostics)
-        filler = DataFiller(context, self.holes, errors, budget)
 
         async def solve(group: list[int]) -> None:
+            own = self._turn(budget, len(group))
             if linked.issuperset(group) and len(self._open_holes(group)) == len(group):
+                filler = DataFiller(context, self.holes, errors, own)
                 await filler.fill(self._source, opened.holes, group)
-            await self._solve(self._open_holes(group), budget)
+            await self._solve(self._open_holes(group), own)
 
-        await each_of(solve, [*groups, *([at] for at in free)], len(self.holes))
+        at_once = 1 if self._request.budget.seconds_each else len(self.holes)
+        await each_of(solve, [*groups, *([at] for at in free)], at_once)
+
+    def _turn(self, budget: TimeBudget, holes: int) -> TimeBudget:
+        """With `seconds_each` they get a budget of their own, and else they share the job's."""
+        each = self._request.budget.seconds_each
+        return TimeBudget.of(min(each * holes, budget.left)) if each else budget
 
     def _open_holes(self, indices: Iterable[int]) -> list[HoleWork]:
         return [self.holes[at] for at in indices if self.holes[at].is_open]
@@ -217,7 +227,7 @@ class JobWork:
             for hole in refused:
                 hole.reopen()
             with self._timed("seconds"):
-                await self._solve(refused, budget)
+                await self._solve(refused, self._turn(budget, len(refused)))
             if not any(hole.report.proof for hole in refused):
                 break
             checked, refused = await self._check()
@@ -235,7 +245,7 @@ class JobWork:
             return Checked(text=self._source.text, verdicts={}), []
         with self._timed("check_seconds"):
             checked = await self._context.verifier.check(self._source, proofs, masked=self._broken)
-        report.result = checked.text
+        report.result, report.result_with_sorries = checked.text, checked.with_sorries
         report.warnings += [found for found in checked.warnings if found not in report.warnings]
         refused = []
         for index in proofs:

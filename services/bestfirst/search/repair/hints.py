@@ -1,4 +1,4 @@
-"""The steps of a broken proof or a draft, as further candidates of the hole's searches."""
+"""A broken proof's or a draft's steps, and a user's lemmas, as candidates of the searches."""
 
 import re
 from collections import defaultdict
@@ -13,6 +13,8 @@ from bestfirst.search.repair.script import Script, Step
 _POLICY = "repair"
 # Scores, on the scale of the built-in policy.
 _REMAINING, _VARIANT, _SINGLE, _EACH_LATER = 0.0, -0.1, -0.7, -0.05
+_NAMED = -0.3
+_USES = ("apply {}", "rw [{}]", "rw [← {}]")
 _MOST_REMAINING, _MOST_SINGLES, _MOST_VARIANTS = 3, 24, 12
 _TAKES_LEMMAS = re.compile(r"((?:simp|simpa|simp_all|grind)\b(?: only)?)(?: \[(.*)\])?(.*)", re.S)
 _UNFIT = re.compile(r"\b(sorry|admit|stop)\b|^(·|case\b|next\b|rename_i\b)")
@@ -24,6 +26,11 @@ class Hints:
         # The failed step at a gap, with the steps after it and its unknown name.
         self._failed: defaultdict[Node, list[tuple[str, str, str | None]]] = defaultdict(list)
         self.written: set[str] = set()  # polishing leaves these as they are
+        if lemmas := context.parameters.lemmas:
+            listed = ", ".join(lemmas)
+            texts = [f"{word} [{listed}]" for word in ("simp", "simp_all", "grind")]
+            texts += [form.format(name) for name in lemmas for form in _USES]
+            self._everywhere = dict.fromkeys(texts, _NAMED)
 
     def add_steps(self, script: Script) -> None:
         texts = [script.tactics(span) for block in script.probe.blocks for span in block.steps]

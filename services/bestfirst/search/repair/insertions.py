@@ -28,7 +28,8 @@ def places_before(script: Script, failing: Step) -> list[Step]:
 
 async def working_steps(context: Context, node: Node) -> AsyncIterator[tuple[str, bool]]:
     """The policy's one-line tactics that work on the node, and whether each closes it."""
-    answers, seen = context.use(Answers), {(node.goal,)}
+    answers = context.use(Answers)
+    seen: set[tuple[str, ...]] = {(node.goal,)}
     options = RunOptions(effort=schedule.BRIEF_TRY)
     for with_lemmas in (False, True):
         query = Query(

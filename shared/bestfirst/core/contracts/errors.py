@@ -41,5 +41,9 @@ class SetupError(UnavailableError):
     """Something has to be installed, built or configured first."""
 
 
+class ProjectError(SetupError):
+    """The user's Lake project is at fault."""
+
+
 class OutageError(UnavailableError):
     """The database or another of our services is out of reach. A job that meets this runs again."""

@@ -15,6 +15,7 @@ MOST_AGENTS = 1024
 class Budget(Body):
     seconds: float | None = Field(None, gt=0, description="Of search, for the whole job.")
     hole_seconds: float | None = Field(None, gt=0, description="Of search, for one hole.")
+    seconds_each: float | None = Field(None, gt=0, description="For each hole, in its own turn.")
     passes: int | None = Field(None, ge=1, description="K. By default, as many as time allows.")
     step_seconds: float | None = Field(None, gt=0, description="Of search, for one plan step.")
     expansions: int = Field(600, ge=1, description="N: the goals that one pass expands.")
@@ -168,6 +169,9 @@ class Report(BaseModel):
 
     detail: str | None = None
     result: str | None = None
+    result_with_sorries: str | None = Field(
+        None, description="The result with a `sorry` for each proof that stays broken, if any does."
+    )
     holes: list[Hole] = []
     diagnostics: list[Diagnostic] = []
     warnings: list[str] = []

@@ -10,6 +10,7 @@ from bestfirst.core.contracts.wire import Body, Text
 class SessionRequest(Body):
     source: Text
     environment: Text | None = None
+    only: list[int | Text] = Field([], max_length=1000)
 
 
 class SessionHole(BaseModel):
@@ -40,3 +41,12 @@ class RunResult(BaseModel):
 
 class RunReply(BaseModel):
     results: list[RunResult]
+
+
+class LemmaRequest(Body):
+    state: int
+    like: Text | None = Field(None, max_length=200)
+
+
+class Lemmas(BaseModel):
+    lemmas: list[str] = Field(description="Their statements.")

@@ -1,4 +1,4 @@
-"""The request and the reply of `/tactic`."""
+"""The requests and replies of `/tactic` and `/goal`."""
 
 from typing import Literal
 
@@ -26,3 +26,23 @@ class Suggestion(BaseModel):
 class Suggestions(BaseModel):
     tactics: list[Suggestion]
     warning: str | None = None
+
+
+class GoalRequest(Body):
+    source: Text
+    line: int = Field(ge=1, description="Of a `sorry` in the source.")
+    column: int = Field(ge=0)
+    goal: Text | None = Field(None, description="Which one is meant, where it has several.")
+    lemmas: list[Text] = Field([], max_length=64, description="Names that may help.")
+    seconds: float | None = Field(None, gt=0)
+    environment: Text | None = None
+
+
+class GoalReply(BaseModel):
+    proof: str | None
+    replacement: str | None = Field(None, description="The proof, laid out for its place.")
+    counterexample: str | None
+    reason: str | None
+    open_goals: list[str]
+    partial_proof: str | None
+    seconds: float = Field(description="Of search.")

@@ -137,6 +137,7 @@ class Opened(BaseModel):
     holes: list[OpenHole] = []
     broken: list[BrokenProof] = []
     diagnostics: list[Diagnostic] = []
+    excused: list[Diagnostic] = []  # what plain `lean` also says, since the text has holes
     warnings: list[str] = []
 
 
@@ -188,6 +189,7 @@ class Refutation(BaseModel):
 class Checked(BaseModel):
     text: str  # holds exactly the proofs that were not rejected
     verdicts: dict[int, Verdict]
+    with_sorries: str | None = None  # the same with its masks, if a proof stays broken
     error: Diagnostic | None = None  # the first that Lean still reports on the text
     warnings: list[str] = []
 

@@ -56,6 +56,8 @@ class Diagnostic(BaseModel):
     column: int
     severity: Literal["error", "warning", "info"] = "error"
     message: str
+    end_line: int | None = None
+    end_column: int | None = None
 
     @property
     def summary(self) -> str:

@@ -21,6 +21,7 @@ from bestfirst.core.settings.cluster import ClusterSettings
 from bestfirst.core.settings.lean import LeanSettings
 from bestfirst.core.settings.model import ModelSettings
 from bestfirst.core.settings.planner import PlannerSettings
+from bestfirst.core.settings.secrets import PrintableUrl
 
 
 def usable_cores() -> int:
@@ -57,6 +58,11 @@ class Settings(BaseSettings, LeanSettings, ModelSettings, PlannerSettings, Clust
     editor_verify: bool = True
     editor_seconds: PositiveFloat = 2
     editor_proof_seconds: PositiveFloat = 8
+    goal_seconds: PositiveFloat = 20
+
+    url: PrintableUrl | None = None
+    environment: str | None = None
+    warm_idle_seconds: PositiveFloat = 1800
 
     default_seconds: PositiveFloat = 60
     max_seconds: PositiveFloat = 3600

@@ -15,4 +15,8 @@ def budget_seconds(settings: Settings, owner: str, request: ProveRequest) -> flo
     if request.search.workers > settings.max_job_workers:
         limit = settings.max_job_workers
         raise BadRequestError(f"search.workers: at most {limit} (max_job_workers)")
-    return request.budget.seconds or min(settings.default_seconds, most)
+    default = settings.default_seconds
+    if each := request.budget.seconds_each:
+        marks = ("sorry", ":=", "=>") if request.repair else ("sorry",)
+        default = each * max(sum(map((request.source or "").count, marks)), 1)  # enough for all
+    return request.budget.seconds or min(default, most)

@@ -13,12 +13,14 @@ structure Diagnostic where
   column : Nat
   severity : String
   message : String
+  end_line : Option Nat := none
+  end_column : Option Nat := none
   deriving ToJson
 
 def Diagnostic.ofMessage (message : Message) : IO Diagnostic :=
   return { message.pos with
     severity := if message.severity == .information then "info" else toString message.severity
-    message := ← message.data.toString }
+    message := ← message.data.toString, end_line := message.endPos.map (·.line), end_column := message.endPos.map (·.column) }
 
 structure Elaborated where
   /-- A hash of the file up to the end of this command. -/

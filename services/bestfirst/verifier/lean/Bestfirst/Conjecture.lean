@@ -75,7 +75,9 @@ def conjectures (cache : Laws.Cache) (scope : Scope) (goal : MVarId) (explore : 
     if branches statement || statement.hasExprMVar || !statement.isForall then return false
     -- An `if` among a function's arguments is one for the search to split.
     if (applications claim.toExpr).any fun call => !call.isEq && call.getAppArgs.any (·.isIte) then return false
-    if ← pure ((← laws.get).contains statement) <||> restates scope statement then return false
+    if (← laws.get).contains statement then return false
+    -- Other right sides would only be longer ways to say the same.
+    if ← restates scope statement then return true
     -- What still unfolds cleanly is offered again, unfolded, by a goal further down.
     let normal ← simplified statement (← laws.get) own
     if normal.isTrue || (kind == "generalization" && !branches normal && normal != statement &&

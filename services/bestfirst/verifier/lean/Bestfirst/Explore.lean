@@ -180,7 +180,8 @@ def Explorer.bank (explorer : Explorer) (variables : Array Term) (largest : Nat)
       if 2 * term.values.count undefined > term.values.size then continue
       let others := bank.classes.getD term.key #[]
       if others.isEmpty then firsts := firsts.push term
-      if others.size < 4 then bank := { bank with classes := bank.classes.insert term.key (others.push term) }
+      -- Variants of one call must not crowd out the laws that have another function on top.
+      if others.size < 8 && others.countP (·.expr.getAppFn == term.expr.getAppFn) < 3 then bank := { bank with classes := bank.classes.insert term.key (others.push term) }
     bank := { bank with bySize := bank.bySize.push firsts, attempts := bank.attempts + made.size }
   explorer.banks.modify (·.insert key bank)
   return bank

@@ -23,7 +23,8 @@ private def mostSimilar := 8
 /-- The declarations whose names are nearest to `name`. Those in its namespace, or in one of the goal's, come first. -/
 def similarNames (goal : MVarId) (name : Name) : MetaM Json := do
   let env ← getEnv
-  let wanted := pairs name.getString!
+  let .str _ last := name | return .arr #[]
+  let wanted := pairs last
   let current ← getCurrNamespace
   let mentioned := (← (← visibleLocals).mapM (instantiateMVars ·.type)).push (← instantiateMVars (← goal.getType)) |>.flatMap (·.getUsedConstants)
   let nearness (space : Name) : Float :=
@@ -72,7 +73,7 @@ def background (cache : Laws.Cache) (scope : Scope) (goal : MVarId) (selected : 
     shared.toFloat / (others.size + used.size - shared).toFloat
   let named ← selected.filterMapM fun name => observing? (resolveGlobalConstNoOverloadCore name.toName)
   return json% { definitions: $(← (own.take 24 ++ library.take 6).mapM describe),
-                 lemmas: $(← (laws.take 30 ++ named).toList.eraseDups.mapM signature),
+                 lemmas: $(← (named ++ laws.take 30).toList.eraseDups.mapM signature),
                  similar: $(← ((laws.toList.mergeSort fun a b => overlap a ≥ overlap b).take 4).mapM describe) }
 
 end Bestfirst.Lookup

@@ -1,0 +1,42 @@
+"""Rows of `{name, source}`, one at a time, with the reasoning model that BESTFIRST_PLANNER_* name.
+
+Each row gets 8 requests and the time that they need. Every search has one pass of 40 expansions and
+a gap has 10 s, so a slow model gives the search no more time. Plain `lean` judges each proof.
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+from plain import PlainLean
+from support import running
+
+BUDGET = {"passes": 1, "expansions": 40, "step_seconds": 10}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", type=Path)
+    parser.add_argument("project", type=Path, nargs="?", help="a built Lake project")
+    parser.add_argument("--log", type=argparse.FileType("w"), help="gets each job")
+    options = parser.parse_args()
+    lean = PlainLean(options.project)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(Path(folder), project=options.project or "", planner_rounds=8) as server,
+    ):
+        server.http.timeout = None
+        for row in map(json.loads, options.rows.read_bytes().splitlines()):
+            fields = {"budget": dict(BUDGET), "planner": "always", "search": {"reuse": False}}
+            job = server.prove(row["source"], 3000, **fields, wait=3600) | {"row": row["name"]}
+            if job["status"] == "proved":
+                lean.seconds(job["result"])
+            usage = job["usage"]
+            print(row["name"], job["status"], usage["planner_tokens"], "tokens", flush=True)
+            if options.log:
+                print(json.dumps(job), file=options.log, flush=True)
+
+
+if __name__ == "__main__":
+    main()

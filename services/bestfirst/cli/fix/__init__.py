@@ -1,0 +1,1 @@
+"""`bestfirst fix`."""

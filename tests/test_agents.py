@@ -1,0 +1,128 @@
+"""The MCP server with the SDK's own client, and Kimina's API with its own."""
+
+import re
+from contextlib import asynccontextmanager
+
+import httpx2
+import pytest
+import typing_extensions
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from bestfirst.api.agents import calls
+from bestfirst.api.agents.tools import Tools
+from lake_project import build, write
+from support import ENDLESS, keys, lean_complaints, running
+from warm import LAKEFILE, machine, over_stdio, said
+
+HOLE = "theorem t (a b : Nat) : a + b = b + a := by\n  sorry\n"
+
+
+@pytest.fixture(scope="module")
+def keyed(environment, tmp_path_factory):
+    with running(tmp_path_factory.mktemp("keyed"), api_keys=keys(ann={}, bob={})) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def here(environment):
+    with machine(environment.toolchain) as made:
+        yield made
+
+
+@asynccontextmanager
+async def over_http(server, key="ann"):
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {key}"}, timeout=90) as http,
+        Client(streamable_http_client(f"{server.url}/mcp", http_client=http)) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+async def test_each_tool_answers(transport, here, keyed, environment, tmp_path):
+    async with over_http(keyed) if transport == "http" else over_stdio(here, tmp_path) as client:
+        assert len((await client.list_tools()).tools) == 7
+        proved = re.search(r"```lean\n(.*)```", await said(client, "prove", source=HOLE), re.S)[1]
+        assert lean_complaints(environment, proved) == []
+        assert (await said(client, "verify", source=proved)).startswith("valid")
+        assert (await said(client, "verify", source=HOLE)).startswith("not valid")
+        broken = HOLE.replace("sorry", "exact Nat.add_commute a b")
+        assert "exact Nat.add_comm a b" in await said(client, "prove", source=broken)
+        false = HOLE.replace("a + b =", "a - b =")
+        assert "False for a = " in await said(client, "counterexample", source=false)
+        two = "def oops : Nat := true\nexample : True := sorry\n" + HOLE
+        tried = await said(client, "try_tactics", source=two, line=4, tactics=["omega", "rfl"])
+        assert "`omega`: closes the goal\n\n`rfl`: error" in tried
+        assert "Nat.add_comm" in await said(client, "find_lemmas", source=HOLE)
+        assert "Nat.le_refl" in await said(client, "find_lemmas", source=HOLE, like="Nat.le_rfl2")
+        assert "Give either" in await said(client, "prove")
+        assert (await said(client, "wait", job="../metrics")).startswith("Error")
+
+
+async def test_only_stdio_names_paths_and_it_writes_only_when_asked(
+    here, keyed, environment, tmp_path
+):
+    text = "import Demo.Base\ntheorem t : limit < 4 := sorry\n"
+    files = {"lakefile.toml": LAKEFILE, "Demo.lean": text, "Demo/Base.lean": "def limit := 3\n"}
+    build(environment, project := write(tmp_path, files))
+    file = project / "Demo.lean"
+    async with over_http(keyed) as client:
+        assert "cannot read your files" in await said(client, "prove", path=str(file), write=True)
+    async with over_stdio(here, project) as client:
+        assert "write=true" in await said(client, "prove", path="Demo.lean")
+        assert (await said(client, "prove", source=text)).startswith("proved")
+        assert file.read_text() == text
+        assert "now has" in await said(client, "prove", path="Demo.lean", write=True)
+        assert (await said(client, "verify", path="Demo.lean")).startswith("valid")
+        (project / "Demo/Base.lean").write_text("def limit := 5\n")
+        assert "lake build" in await said(client, "verify", path="Demo.lean")
+
+
+async def test_mcp_is_under_the_services_keys(keyed):
+    assert keyed.http.post("/mcp", json={}).status_code == 401
+    body, ann = {"source": HOLE}, {"Authorization": "Bearer ann"}
+    job = keyed.http.post("/prove", json=body, headers=ann).json()["id"]
+    async with over_http(keyed) as own, over_http(keyed, "bob") as other:
+        assert (await said(own, "wait", job=job)).startswith("proved")
+        assert (await said(other, "wait", job=job)).startswith("Error")
+
+
+async def test_a_long_job_gives_its_id_to_wait_on_or_cancel(server, monkeypatch):
+    class Direct:
+        allows_paths = False
+
+        async def service(self, context, file):
+            return calls.Service(calls.httpx.AsyncClient(base_url=server.url, timeout=None), None)
+
+    monkeypatch.setattr(calls, "CALL_SECONDS", 1)
+    async with Client(Tools(Direct()).server()) as client:
+        reply = "Call again"
+        while "Call again" in reply:  # on a busy machine, even submitting takes that long
+            reply = await said(client, "prove", source=ENDLESS, seconds=600)
+        job = re.search(r'job="(\w+)"', reply)[1]
+        assert "Still working" in await said(client, "wait", job=job)
+        assert await said(client, "cancel", job=job) == "The job is cancelled."
+
+
+def test_kiminas_client_works_unchanged(keyed, monkeypatch):
+    # On Python 3.11 it cannot be imported with the standard one, which pydantic refuses.
+    monkeypatch.setattr("typing.TypedDict", typing_extensions.TypedDict)
+    from kimina_client import KiminaClient
+
+    client = KiminaClient(f"{keyed.url}/kimina", api_key="ann")
+    expected = {
+        HOLE.replace("sorry", "omega"): "valid",
+        "#eval 1 + 1": "valid",
+        HOLE: "sorry",
+        HOLE.replace("sorry", "admit"): "sorry",
+        HOLE.replace("sorry", "rfl"): "lean_error",
+        "theorem t : 1 = 2": "lean_error",
+        "import Nowhere": "lean_error",
+    }
+    results = client.check(list(expected), show_progress=False).results
+    assert [result.analyze().status for result in results] == list(expected.values())
+    assert results[2].response["sorries"][0]["pos"] == {"line": 2, "column": 2}
+    assert results[4].response["messages"][0]["endPos"] == {"line": 2, "column": 5}
+    (slow,) = client.check("#eval IO.sleep 60000", timeout=1, show_progress=False).results
+    assert (slow.analyze().status, client.health()) == ("timeout_error", {"status": "ok"})
