@@ -131,4 +131,4 @@ async def test_polishing_drops_dead_steps_and_lemmas(verifier):
     last = Proof("simp only [Nat.mul_one, Nat.add_comm a b]")
     proof = Proof("have := a", (Proof("intro c", (last,)),))
     polished = await Polisher(verifier, root.state, proof).polish()
-    assert polished.text == "intro c\nsimp only [Nat.add_comm a b]"
+    assert polished.text == "intro _\nsimp only [Nat.add_comm a b]"

@@ -103,8 +103,17 @@ class Script:
         new = "\n".join([*COMMENT.findall(self.tactics(span)), new])
         return replace_block(self.text, span, new, self.column(block.steps[0].start))
 
-    def with_step_before(self, step: Step, new: str) -> str:
+    def start_with_comments(self, step: Step) -> int:
+        """Where the comment lines above the step start, or else the step itself."""
         start = step.span.start
+        if not self.starts_line(start):
+            return start
+        above = rf"(?<=\n {{{self.column(start)}}})(?:--[^\n]*\n {{{self.column(start)}}})+\Z"
+        found = re.compile(above).search(self.text, 0, start)
+        return found.start() if found else start
+
+    def with_step_before(self, step: Step, new: str) -> str:
+        start = self.start_with_comments(step)
         column = self.column(step.block.steps[0].start)
         return replace_block(self.text, Span(start, start), f"{new}\n", column)
 

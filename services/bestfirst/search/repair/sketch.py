@@ -155,7 +155,8 @@ class Sketcher:
         async def try_at(lane: list[Step]) -> bool:
             for place in lane:
                 marked = await self.run(script.with_step_before(place, "sorry"))
-                nodes = [n for span, n in self.gap_nodes(marked) if span.start == place.span.start]
+                start = script.start_with_comments(place)
+                nodes = [node for span, node in self.gap_nodes(marked) if span.start == start]
                 if len(nodes) != 1:
                     continue
                 is_bullet = script.at(place.span).startswith("·")

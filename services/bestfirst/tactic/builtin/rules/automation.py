@@ -23,10 +23,18 @@ def assumption(goal: Goal) -> Offers:
     yield from (offer(f"exact {fact.name}") for fact in goal.facts if fact.is_target)
 
 
+@rule(when=_is_decrease)
+def decreasing(goal: Goal) -> Offers:
+    """To Lean, a field is smaller than its structure only once that is taken apart."""
+    yield offer("decreasing_tactic")
+    for variable in goal.variables:
+        if len(variable.constructors) == 1 and variable.in_target and not variable.hidden:
+            yield offer(f"cases {variable.name}\ndecreasing_tactic", splits=True)
+
+
 fixed_rule("rfl", "rfl", when=lambda goal: goal.target.head in ("Eq", "Iff", "HEq"))
 fixed_rule("decide", "decide", "decide", when=_is_closed)
 fixed_rule("decide_kernel", "decide +kernel", "decide", when=_is_closed, costly=True)
-fixed_rule("decreasing", "decreasing_tactic", when=_is_decrease)
 fixed_rule("omega", "omega", "omega", when=lambda goal: goal.is_arithmetic)
 fixed_rule("trivial", "trivial", when=lambda goal: "chain?" not in goal.tactics)
 fixed_rule("ac_rfl", "ac_rfl", "ac_rfl", when=lambda goal: goal.target.head == "Eq")
