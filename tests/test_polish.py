@@ -100,7 +100,8 @@ async def test_a_proof_is_tidied(verifier, kind):
 
 def test_a_file_that_indents_by_four_gets_such_a_proof(server, environment):
     earlier = "theorem one : 1 = 1 := by\n    rfl\n"
-    goal = "theorem t (p q : Nat → Prop) (h : ∀ n, p n → q (n + 1)) (a : p 0) : ∀ n, n = 1 → q n"
+    earlier += "inductive R : Nat → Prop | zero : R 0 | next : R n → R (n + 1)\n"
+    goal = "theorem t (n : Nat) : R n"
     job = server.prove(f"{earlier}{goal} := sorry\n")
     assert job["result"].partition(f"{goal} := by")[2].startswith("\n    ")
     assert lean_complaints(environment, job["result"]) == []

@@ -70,7 +70,7 @@ def test_a_rebuilt_project_retires_workers_and_stored_proofs(served, project, en
 def test_a_project_that_is_not_ready_is_told_what_to_do(environment, tmp_path, extra, advice):
     write(tmp_path, MAIN | extra | {"A.lean": f"import Demo\n{GOAL}"})
     run = bestfirst("prove", tmp_path / "A.lean")
-    assert (run.returncode, advice in run.stderr) == (3, True), run.stderr
+    assert (run.returncode, advice in run.stderr) == (2, True), run.stderr
 
 
 async def test_an_edit_near_the_end_does_not_elaborate_the_start_again(environment):

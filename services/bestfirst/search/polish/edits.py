@@ -92,7 +92,7 @@ def share_closer(proof: Proof) -> Iterator[Proof]:
     distinct = Counter(proof.parts)
     if len(proof.parts) < _MANY_CASES or len(distinct) == 1 or any(p.parts for p in distinct):
         return
-    closers = [distinct.most_common(1)[0][0]]
+    closers = [closer for closer, _ in distinct.most_common(2)]
     lists = [LEMMA_LIST.fullmatch(p.tactic) for p in distinct if p.tactic.startswith("grind")]
     if lists:
         lemmas = [lemma for found in lists if found for lemma in found[2].split(", ")]
