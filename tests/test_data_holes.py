@@ -16,7 +16,7 @@ from support import lean_complaints
         "theorem t : ∃ n : Nat, n = 7 := ⟨seven, sorry⟩ where seven : Nat := sorry",
         "instance : Inhabited Nat := ⟨sorry⟩",
         "example : Nat × Nat := (1, sorry)",
-        "def claim : Prop := ∃ n : Nat, n = sorry",
+        "def claim : Prop := ∃ n : Nat, n = (sorry : Nat)",
     ],
 )
 def test_data_that_has_a_meaning_is_left(server, source):

@@ -27,7 +27,8 @@ private def candidates (type : Expr) (statements unknowns : Array Expr) : TestM 
         let values := (← termsInScope field statements unknowns).take 4 ++ small.take 1
         return (heads.flatMap fun head => values.map head.app).take 40
       pure (applied ++ (← (terms.take 4).flatMapM fun a => (terms.take 4).flatMapM (build ``HAppend.hAppend a ·)))
-  return values.take 3 ++ terms ++ values.extract 3 ++ built
+  -- Large values come last: they often pass only because they exceed every test.
+  return values.take 3 ++ terms ++ values.extract 3 20 ++ built ++ values.extract 20
 
 /-- Tuples of indices below the sizes, in the order of their sum. -/
 private def tuples : List Nat → Nat → List (List Nat)
