@@ -87,7 +87,6 @@ class Local(BaseModel):
     induction_hypothesis: bool = False
     is_target: bool = False  # it states the target itself
     bound: int | None = None  # a numeral that a hypothesis keeps it below
-    remainder: tuple[int, int] | None = None  # `m` and `r` of a hypothesis `x % m = r`
     pattern: str = ""  # for `obtain`, if it is a conjunction, disjunction or existential
     injective: bool = False  # it is an equation between constructors
     derivation: Derivation | None = None

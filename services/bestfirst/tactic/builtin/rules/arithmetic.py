@@ -66,19 +66,6 @@ def remainders(goal: Goal) -> Offers:
             )
 
 
-@rule("obtain", "omega")
-def known_remainders(goal: Goal) -> Offers:
-    """Write each variable whose remainder is given as a multiple plus that remainder."""
-    known = [(v.name, *v.remainder) for v in goal.variables if v.remainder and v.in_target]
-    lines = [
-        f"obtain ⟨{q}, rfl⟩ : ∃ {q}, {name} = {modulus} * {q} + {rest} := "
-        f"⟨{name} / {modulus}, by omega⟩"
-        for q, (name, modulus, rest) in zip(goal.fresh("q" * len(known)), known, strict=True)
-    ]
-    if lines:
-        yield offer("\n".join(lines))
-
-
 @rule("obtain", "omega", when=lambda goal: goal.facts)
 def lift_to_nat(goal: Goal) -> Offers:
     lifts = [
@@ -103,15 +90,6 @@ def undo_subtraction(goal: Goal) -> Offers:
 
 def _has_cast(goal: Goal) -> bool:
     return any("cast" in found.operators for found in (goal.target, *(f.type for f in goal.facts)))
-
-
-@rule(when=lambda goal: goal.target.head == "Eq" and _has_cast(goal))
-def cast_equation(goal: Goal) -> Offers:
-    """Prove it in the larger type that the hypotheses are about."""
-    larger = {fact.type.carrier for fact in goal.facts if "cast" in fact.type.operators}
-    if goal.target.carrier in ("Nat", "Int"):
-        for carrier in sorted(larger & {"Int", "Rat"} - {goal.target.carrier}):
-            yield offer(f"rw [← {carrier}.{goal.target.carrier.lower()}Cast_inj]")
 
 
 fixed_rule("norm_cast", "norm_cast at *", "norm_cast", when=_has_cast)

@@ -65,11 +65,4 @@ def nonlinear (terms : Array Expr) : MetaM (Array Json) := do
     return json% { operator: $operator, carrier: $(← headOf carrier), left: $(parenthesize (← print left)),
                    right: $(parenthesize (← print right)), left_is_numeral: $(!left.hasFVar) }
 
-/-- The numerals `m` and `r` of a hypothesis `x % m = r`. -/
-def remainderOf (x : Expr) (facts : Array Expr) : Option (Nat × Nat) :=
-  facts.findSome? fun fact => do
-    let (_, left, right) ← fact.eq?
-    guard (left.isAppOfArity ``HMod.hMod 6 && left.appFn!.appArg! == x)
-    return (← left.appArg!.nat?.filter (· < 10 ^ 9), ← right.nat?.filter (· < 10 ^ 9))
-
 end Bestfirst

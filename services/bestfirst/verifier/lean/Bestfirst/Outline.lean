@@ -101,7 +101,7 @@ def outline (cache : Laws.Cache) (state : ProofState) (goal : MVarId) (tactics :
       definitions: $(← (definitions.filter type.getUsedConstants.contains).mapM printName),
       in_target: $(target.containsFVar decl.fvarId), tied: $(tied.contains decl.fvarId),
       induction_hypothesis: $(hypotheses.contains decl.fvarId), is_target: $(type.cleanupAnnotations == target.cleanupAnnotations),
-      bound: $(boundOf decl.toExpr facts), remainder: $(remainderOf decl.toExpr facts), in_exponent: $(exponents.any (·.containsFVar decl.fvarId)),
+      bound: $(boundOf decl.toExpr facts), in_exponent: $(exponents.any (·.containsFVar decl.fvarId)),
       factor: $(if kind == "data" && aboutIntegers type then min (commonFactor decl.toExpr target) (10 ^ 9) else 1),
       pattern: $(← if kind == "proof" then destructuring type else pure ""),
       derivation: $(← if recent.contains decl.fvarId then derivation goal decl else pure .null),
