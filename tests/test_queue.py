@@ -1,6 +1,7 @@
 """The queue and the sessions, on real Redis."""
 
 import asyncio
+import ssl
 from contextlib import aclosing, closing
 
 import pytest
@@ -77,3 +78,27 @@ async def test_the_sessions_contract(sessions):
     with pytest.raises(NotFoundError):
         await sessions.delete("a", own)
     await sessions.create("a", [root])
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+async def test_a_tls_redis_gets_the_password_only_if_its_certificate_is_trusted(tmp_path, trusted):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    words = "req -x509 -newkey rsa:2048 -nodes -subj /CN=redis -addext subjectAltName=IP:127.0.0.1"
+    made = await asyncio.create_subprocess_exec(
+        "openssl", *words.split(), "-keyout", key, "-out", certificate
+    )
+    assert await made.wait() == 0
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(certificate, key)
+    heard = []
+
+    async def listen(reader, writer):
+        heard.append(await reader.read(1000))
+        writer.close()
+
+    async with await asyncio.start_server(listen, "127.0.0.1", ssl=context, port=0) as server:
+        url = f"rediss://:secret@127.0.0.1:{server.sockets[0].getsockname()[1]}/0"
+        url += f"?ssl_ca_certs={certificate}" if trusted else ""
+        with closing(Tickets(Settings(redis_url=url))) as tickets, pytest.raises(UnavailableError):
+            await tickets.send(JOBS, "job")
+    assert any(b"secret" in each for each in heard) == trusted

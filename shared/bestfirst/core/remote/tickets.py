@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import ssl
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,10 @@ _MOST_WAITING = 100  # tickets. The order of the queue is in the rows.
 
 def celery_app(settings: Settings) -> Celery:
     assert settings.redis_url
-    app = Celery("bestfirst", broker=settings.redis_url.get_secret_value(), set_as_current=False)
+    url = settings.redis_url.get_secret_value()
+    app = Celery("bestfirst", broker=url, set_as_current=False)
+    if url.lower().startswith("rediss:"):  # Celery would accept any certificate
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), _SOCKET_SECONDS)
     app.conf.update(
         broker_transport_options={**timeouts, "max_retries": 1},
