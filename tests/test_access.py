@@ -2,6 +2,7 @@
 
 import tomllib
 
+import httpx
 import pytest
 
 from bestfirst.cli.roles import require_settings
@@ -86,3 +87,16 @@ def test_a_new_key_is_printed_as_settings():
 def test_what_a_service_refuses_to_start_with(role, address, settings, complaint):
     with pytest.raises(SetupError, match=complaint):
         require_settings(role, Settings(**settings), address)
+
+
+@pytest.mark.parametrize(
+    ("credentials", "status"), [("me:ann@", 200), (":ann@", 200), ("ann:eve@", 401), ("ann@", 401)]
+)
+def test_a_key_may_be_the_password_in_a_url(guarded, credentials, status):
+    url = guarded.url.replace("//", f"//{credentials}")
+    assert httpx.get(f"{url}/jobs").status_code == status
+
+
+@pytest.mark.parametrize("header", [b"Basic", b"Basic a", b"Basic /w==", b"Basic \xe9"])
+def test_basic_credentials_that_cannot_be_read_are_refused(guarded, header):
+    assert guarded.http.get("/jobs", headers={"Authorization": header}).status_code == 401

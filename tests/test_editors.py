@@ -46,6 +46,44 @@ def test_the_file_makes_its_own_names_known(api):
     assert suggest(api, "n : Nat\n⊢ double n = n + n", context=context)[0]["outcome"] == "closed"
 
 
+DOUBLE = "def double (n : Nat) := n + n\n"
+STATEMENT = "theorem t (n : Nat) : double n = n + n :="
+
+
+def llmlean_bundle(declarations, history):
+    blocks = {
+        "Available declarations (3 included; 0 omitted)": declarations,
+        "Current declaration (unfinished target)": f"-- Target: t\n{STATEMENT}",
+        "Recent source/proof history before the hole": history,
+    }
+    fenced = (f"{title}:\n```lean\n{text}\n```" for title, text in blocks.items())
+    return "\n\n".join(["Reference context only.", *fenced])
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        f"{DOUBLE}{STATEMENT} by\n  ",
+        llmlean_bundle("", f"{DOUBLE}{STATEMENT} by\n  "),
+        llmlean_bundle(
+            "def double : Nat → Nat := fun n => n + n\n\ntheorem old : double 0 = 0\n\n"
+            "def size : Tree → Nat := fun t => Tree.brecOn t ⋯",
+            "by\n  ",
+        ),
+    ],
+    ids=["bare file", "file in a bundle", "summary"],
+)
+def test_llmleans_reference_makes_the_files_names_known(api, environment, reference):
+    prompt = f"Context (reference only; do not repeat):\n{reference}\n\n"
+    prompt += "Current goals and local hypotheses:\nn : Nat\n⊢ double n = n + n\n\n"
+    prompt += "Fill only the tactic hole."
+    asked = read_prompt(prompt, whole=False)
+    assert suggest(api, asked.state, context=asked.context)[0]["outcome"] == "closed"
+    reply = api.post("/v1/responses", json={"model": "bestfirst", "input": prompt}).json()
+    proof = reply["output"][0]["content"][0]["text"]
+    assert lean_complaints(environment, f"{DOUBLE}{STATEMENT} by\n  {proof}") == []
+
+
 def test_no_suggestion_names_an_inaccessible_variable(api, environment):
     for each in suggest(api, "a✝ : Bool\n⊢ (a✝ && a✝) = a✝", n=6):
         steps = textwrap.indent(f"intro _\n{each['tactic']}\nall_goals sorry", "  ")

@@ -2,7 +2,9 @@
 
 import math
 import time
+from base64 import b64decode
 from collections.abc import Mapping
+from contextlib import suppress
 from fnmatch import fnmatch
 from urllib.parse import urlsplit
 
@@ -46,6 +48,17 @@ def too_large(settings: Settings) -> JSONResponse:
     return refusal(413, f"The body is over {settings.max_body_bytes} bytes (max_body_bytes).")
 
 
+def _secret(headers: Headers) -> str:
+    """Basic credentials are for clients that take only a URL. Their password is the key."""
+    if key := headers.get("x-api-key"):
+        return key
+    scheme, _, secret = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return b64decode(secret).decode().partition(":")[2] or secret
+    return secret
+
+
 class AccessControl:
     def __init__(self, app: ASGIApp, settings: Settings, credentials: Credentials) -> None:
         self._app = app
@@ -79,8 +92,7 @@ class AccessControl:
     def _by_key(self, scope: Scope, headers: Headers) -> JSONResponse | None:
         if scope["path"] in _OPEN_PATHS or scope["path"].startswith(_OPEN_FOLDER):
             return None
-        secret = headers.get("x-api-key") or headers.get("authorization", "").partition(" ")[2]
-        owner = self._credentials.get(sha256(secret.strip()))
+        owner = self._credentials.get(sha256(_secret(headers).strip()))
         if owner is None:
             detail = "Send a valid key, as `Authorization: Bearer KEY`."
             return refusal(401, detail, {"WWW-Authenticate": "Bearer"})
