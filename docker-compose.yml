@@ -93,10 +93,10 @@ services:
     build: {context: ., target: trainer}
     command: [serve, trainer]
     volumes: ["training:/srv/data"]
-    deploy: &gpu
+    deploy: # not vLLM's GPU, whose memory vLLM takes nearly whole
       resources:
         reservations:
-          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+          devices: [{driver: nvidia, device_ids: ["${TRAINER_GPU:-1}"], capabilities: [gpu]}]
 
   postgres:
     image: postgres:18.0-bookworm
@@ -120,11 +120,18 @@ services:
     profiles: [gpu]
     image: vllm/vllm-openai:v0.35.0
     restart: unless-stopped
-    command: [ByteDance-Seed/BFS-Prover-V2-7B, --port, "8000", --enable-lora]
+    command:
+      - ByteDance-Seed/BFS-Prover-V2-7B
+      - --port=8000
+      - --enable-lora
+      - --max-lora-rank=${MAX_LORA_RANK:-16}
     environment: {VLLM_NO_USAGE_STATS: "1", VLLM_ALLOW_RUNTIME_LORA_UPDATING: "1"}
     shm_size: 4g
     volumes: ["models:/root/.cache/huggingface", "training:/srv/data:ro"]
-    deploy: *gpu
+    deploy:
+      resources:
+        reservations:
+          devices: [{driver: nvidia, device_ids: ["${VLLM_GPU:-0}"], capabilities: [gpu]}]
 
 networks:
   # Submitted Lean reaches no store, and nothing outside.

@@ -123,6 +123,28 @@ def database_settings(tmp_path):
         yield settings, Registry(database)
 
 
+async def test_an_adapter_that_is_evicted_is_unloaded_unless_it_is_served(database_settings):
+    model, unloaded = StandIn(says("omega")), []
+
+    async def unload(request):
+        unloaded.append((await request.json())["lora_name"])
+        return error(200)
+
+    model.app.routes.append(Route("/v1/unload_lora_adapter", unload, methods=["POST"]))
+    _, registry = database_settings
+    names = [f"r-{number}" for number in range(5)]
+    for name in names:
+        await registry.add(Checkpoint(name=name, run="r", path=f"/{name}", adapter=True))
+    await registry.score("r-0", 0.5)
+    async with serving(model):
+        settings = Settings(model_url=model.url, model="base", mix=False, follow_run="r")
+        async with open_policy(settings, registry) as policy:
+            assert await policy.catch_up("r")
+            for name in names[1:]:
+                await policy.propose(Query("⊢ True", 1, checkpoint=name))
+    assert unloaded == ["r-1", "r-2"]
+
+
 async def test_a_switch_and_a_rollback_under_load_drop_no_request(database_settings):
     model, loaded = StandIn(says("omega"), seconds=0.01), {"base"}
     completions = model.app.routes[0].endpoint

@@ -43,6 +43,7 @@ class SwitchingPolicy:
         self._served: str | None = None
         self._loaded: LRUCache[str, Policy] = LRUCache(_KEPT)
         self._loading: SharedWork[Policy] = SharedWork()
+        self._in_vllm: set[str] = set()
 
     @property
     def profile(self) -> PolicyProfile:
@@ -79,6 +80,10 @@ class SwitchingPolicy:
         policy = self._loaded.get(name)
         policy = policy or await self._loading.get(name, partial(self._load, name))
         self._loaded[name] = policy
+        if self._vllm:
+            evicted = self._in_vllm - {*self._loaded, self._served}
+            self._in_vllm = (self._in_vllm | {name}) - evicted
+            await asyncio.gather(*map(self._vllm.unload, evicted))
         return policy
 
     async def _load(self, name: str) -> Policy:

@@ -56,6 +56,9 @@ class VllmSampler:
             for choice in reply.choices[: request.count]
         ]
 
+    async def unload(self, adapter: str) -> None:
+        await self.replicas.tell_all("/v1/unload_lora_adapter", {"lora_name": adapter})
+
 
 @dataclass(frozen=True)
 class AdapterSampler:
