@@ -52,6 +52,8 @@ def _lean(settings: Settings, console: Console) -> Findings:
         yield "ok", f"Lean {toolchain.version} in {toolchain.prefix}"
         if toolchain.version != TESTED_VERSION:
             yield "note", f"Only Lean {TESTED_VERSION} is tested."
+        if warning := toolchain.kernel_warning:
+            yield "note", warning
         if not conda.is_complete(programs_folder(toolchain, settings)):
             yield "missing", "The worker for this Lean. `bestfirst setup` builds it."
             return

@@ -3,11 +3,12 @@
 import hashlib
 import os
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from bestfirst.verifier.builds import Build
 from bestfirst.verifier.sandbox import Sandbox
 from bestfirst.verifier.toolchain import Toolchain
 
@@ -27,12 +28,13 @@ class Environment:
     plugins: tuple[Path, ...] = ()
     module: str = "_stdin"
     traced: Path | None = None  # LeanDojo's copy of the repository
-    build: str = ""  # changes when a library is built again
+    build: Build = field(default_factory=Build)  # changes when a library is built again
     indexes: tuple[Path, ...] = ()  # folders of lemma indexes; new ones go into the last
 
     @cached_property
     def fingerprint(self) -> str:
-        facts = (self.toolchain.commit, self.header, self.lean_path, self.options, self.build)
+        build = self.build.digest
+        facts = (self.toolchain.commit, self.header, self.lean_path, self.options, build)
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     @property
@@ -46,12 +48,9 @@ class Environment:
         }
 
     def as_built_now(self) -> "Environment":
-        files = [path for folder in self.lean_path for path in folder.rglob("*.olean*")]
-        digest = hashlib.sha256()
-        for path in sorted(map(str, [*files, *self.dynlibs, *self.plugins])):
-            if not path.endswith(".hash") and os.access(path, os.R_OK):
-                digest.update(f"{path} {Path(path).stat().st_mtime_ns}\n".encode())
-        return replace(self, build=digest.hexdigest())
+        if self.build.is_current():
+            return self
+        return replace(self, build=Build.read(self.lean_path, (*self.dynlibs, *self.plugins)))
 
     def command(self, program: Program, *arguments: str, writable: Path | None = None) -> list[str]:
         """Runs the program in the sandbox."""

@@ -4,19 +4,17 @@ import asyncio
 import json
 import os
 import signal
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-import psutil
-from cachetools.func import ttl_cache
 from pydantic_core import from_json
 
 from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.runtime import meter, metrics
 from bestfirst.verifier.environment import Environment, Program
+from bestfirst.verifier.memory import private_bytes
 
 T = TypeVar("T")
 
@@ -24,7 +22,6 @@ _LONGEST_LINE_BYTES = 2**28
 _MEMORY_POLL_SECONDS = 0.1
 _QUICK_POLL_SECONDS = 1  # for a process whose replies keep coming, since each is then small work
 _IDLE_POLL_SECONDS = 30
-_FAMILY_SECONDS = 2  # between looks for the processes that a process has started
 _INTERRUPT_GRACE_SECONDS = 1.5
 _OUTPUT_TAIL_BYTES = 1000
 _EXIT_SECONDS = 1  # from the end of its replies until its exit status is known
@@ -253,27 +250,5 @@ class LeanProcess:
             await asyncio.sleep(_MEMORY_POLL_SECONDS)
             if replies == self._reply_count or clock() - looked > _QUICK_POLL_SECONDS:
                 looked = clock()
-                self._over_memory = _private_bytes(self._child.pid) > self._memory_mb * 2**20
+                self._over_memory = private_bytes(self._child.pid) > self._memory_mb * 2**20
         self.kill()
-
-
-@ttl_cache(maxsize=1, ttl=_FAMILY_SECONDS)
-def _children() -> dict[int, list[psutil.Process]]:
-    """By their parent. This reads every process of the machine, so all workers share it."""
-    found = defaultdict(list)
-    for process in psutil.process_iter(["ppid"]):
-        found[process.info["ppid"]].append(process)
-    return found
-
-
-def _private_bytes(pid: int) -> int:
-    """Of a process and its descendants."""
-    if not any(each.pid == pid for each in _children().get(os.getpid(), ())):
-        _children.cache_clear()  # it is newer than the list
-    family, total = [each for each in _children().get(os.getpid(), ()) if each.pid == pid], 0
-    for member in family:
-        family += _children().get(member.pid, ())
-        with suppress(psutil.Error):
-            size = member.memory_info()
-            total += size.rss - getattr(size, "shared", 0)
-    return total

@@ -19,10 +19,12 @@ from rich.console import Console
 from bestfirst.core.contracts.errors import ProjectError, SetupError
 from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
+from bestfirst.verifier import elan
 
 TESTED_VERSION = "4.33.0"
 OLDEST_VERSION = (4, 33)
 MANAGED = "managed"
+_KERNEL_FIXED = (4, 34, 1)  # the last release known to mend a soundness bug
 _ELAN_TOOLCHAIN = f"leanprover/lean4:v{TESTED_VERSION}"
 _GET_ELAN = "curl -sSf https://elan.lean-lang.org/elan-init.sh | sh -s -- -y"
 _SOURCES = Path(__file__).parent / "lean"
@@ -52,8 +54,22 @@ class Toolchain:
         return cls(prefix, version[1], banner.strip())
 
     @property
+    def release(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self.version)[:3]))
+
+    @property
     def supported(self) -> bool:
-        return tuple(map(int, re.findall(r"\d+", self.version)[:2])) >= OLDEST_VERSION
+        return self.release >= OLDEST_VERSION
+
+    @property
+    def kernel_warning(self) -> str | None:
+        if self.release >= _KERNEL_FIXED:
+            return None
+        fixed = ".".join(map(str, _KERNEL_FIXED))
+        return (
+            f"Lean {self.version} is older than {fixed}, which fixes ways to prove `False`. "
+            "Mind that before you trust a proof from a stranger."
+        )
 
     @property
     def sources(self) -> Path:
@@ -82,21 +98,16 @@ def _managed_prefix(settings: Settings) -> Path:
     return settings.cache_dir / "toolchains" / f"lean-{TESTED_VERSION}"
 
 
-def _elan_folder() -> Path:
-    return Path(os.environ.get("ELAN_HOME", Path.home() / ".elan"), "toolchains")
-
-
 def _on_path() -> Toolchain | None:
     lean = shutil.which("lean")
     if lean is None:
         return None
-    elan = Path(lean).with_name("elan")
-    if not elan.exists():
+    if not Path(lean).with_name("elan").exists():
         prefix = Path(lean).resolve().parent.parent
         is_whole = (prefix / "lib/lean/Init.olean").exists()  # and not a wrapper script
         return Toolchain.at(prefix) if is_whole else Toolchain.of(lean)
     # Asking elan's `lean` anything can start a download, so go to what elan has installed.
-    installed = [Toolchain.of(path) for path in sorted(_elan_folder().glob("*/bin/lean"))]
+    installed = [Toolchain.of(prefix / "bin/lean") for prefix in elan.installed()]
     usable = [toolchain for toolchain in installed if toolchain.supported]
     return min(usable, key=lambda toolchain: toolchain.version, default=None)
 
@@ -117,26 +128,23 @@ def ensure_toolchain(settings: Settings, console: Console) -> Toolchain:
     if (platform.system(), platform.machine()) == ("Linux", "x86_64"):
         specs = [f"lean4 =={TESTED_VERSION}", "bubblewrap"]
         return Toolchain.of(conda.install(_managed_prefix(settings), specs, console) / "bin/lean")
-    elan = shutil.which("elan")
-    if elan is None:
+    installer = shutil.which("elan")
+    if installer is None:
         raise SetupError(
             f"Lean {TESTED_VERSION} is missing, and conda-forge has no build for this machine. "
             f"Install elan, open a new terminal and try again:\n  {_GET_ELAN}"
         )
     with console.status(f"Installing {_ELAN_TOOLCHAIN} with elan (about 600 MB, once)"):
-        return Toolchain.of(elan, "run", "--install", _ELAN_TOOLCHAIN, "lean")
+        return Toolchain.of(installer, "run", "--install", _ELAN_TOOLCHAIN, "lean")
 
 
 def project_toolchain(project: Path, settings: Settings, console: Console) -> Toolchain:
-    """The one that the project's `lean-toolchain` names, since no other can read its builds."""
-    file = project / "lean-toolchain"
-    if not file.exists():
+    """The one that elan would use in the project, since no other can read its builds."""
+    name = elan.chosen_name(project)
+    if name is None:
         return ensure_toolchain(settings, console)
-    name = file.read_text(encoding="utf-8-sig").strip()
-    full = name if "/" in name else f"leanprover/lean4:{name}"
-    by_elan = _elan_folder() / full.replace("/", "--").replace(":", "---") / "bin/lean"
-    if by_elan.exists():
-        return Toolchain.of(by_elan)
+    if prefix := elan.prefix_of(name):
+        return Toolchain.of(prefix / "bin/lean")
     version = name.rpartition(":")[2].removeprefix("v")
     if (own := find_toolchain(settings)) and own.version == version:
         return own
