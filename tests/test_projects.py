@@ -54,6 +54,25 @@ def test_a_named_environment_has_its_tactic_attribute_and_notation(served):
     assert "no environment named" in served.prove(GOAL, environment="other")["detail"]
 
 
+@pytest.mark.parametrize("broken_default", [False, True])
+def test_the_good_environments_are_served_beside_broken_ones(project, tmp_path, broken_default):
+    listed = {
+        "demo": {"project": str(project), "header": "import Demo"},
+        "gone": {"project": str(tmp_path / "gone")},
+    }
+    settings = {"environments": listed, "header": "import Nowhere" if broken_default else ""}
+    with running(tmp_path, **settings) as server:
+        assert server.http.get("/readyz").json() == {
+            "status": "ready",
+            "default_environment": "failed" if broken_default else "ready",
+            "environments.demo": "ready",
+            "environments.gone": "failed",
+        }
+        assert server.prove(GOAL, environment="demo")["status"] == "proved"
+        job = server.prove(GOAL, environment="gone")
+        assert (job["status"], "no lakefile" in job["detail"]) == ("error", True)
+
+
 def test_a_rebuilt_project_retires_workers_and_stored_proofs(served, project, environment):
     claim = "theorem t : limit = 3 := by sorry"
     assert served.prove(claim, environment="demo")["status"] == "proved"

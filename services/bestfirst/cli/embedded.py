@@ -73,6 +73,7 @@ async def embedded(
             agents=agents,
         ) as app,
     ):
+        app.state.environments = prover.verifier.states
         add_editor_routes(app, settings, prover.context)
         yield app
 

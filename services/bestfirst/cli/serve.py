@@ -54,7 +54,7 @@ def _wiring(
     without_lean = {"api": services.api, "tactic": services.tactic, "planner": services.planner}
     if role in without_lean:
         return without_lean[role](settings)
-    environments = prepare_environments(settings, console)
+    environments = prepare_environments(settings, console, require_all=False)
     require_boundary(settings, environments.default.sandbox, address, console)
     if not environments.default.sandbox.bwrap:
         hide_memory()

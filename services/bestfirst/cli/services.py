@@ -109,6 +109,7 @@ async def verifier(settings: Settings, environments: Environments) -> AsyncItera
         stack.push_async_callback(lean.close)
         loading = await stack.enter_async_context(background(lean.preload()))
         app = internal_app(settings, service_credentials(settings), not_ready)
+        app.state.environments = lean.states
         app.include_router(verifier_routes(lend))
         yield app
 

@@ -51,7 +51,7 @@ def stack(settings: Settings, console: Console) -> None:
     require_settings(
         "all", settings, "127.0.0.1" if settings.host == "localhost" else settings.host
     )
-    prepare_environments(settings, console)
+    prepare_environments(settings, console, require_all=False)
     postgres = postgres_server(settings.data_dir / "postgres", settings, console)
     redis = redis_server(settings, console)
     stores = [

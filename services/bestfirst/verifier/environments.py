@@ -1,13 +1,15 @@
 """Sets up the environments that a service offers, and notices when one is built again."""
 
 import asyncio
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.core.contracts.errors import BadRequestError, ProjectError
+from bestfirst.core.contracts.errors import BadRequestError, ProjectError, SetupError
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.dojo.repositories import traced_environment
@@ -21,19 +23,33 @@ from bestfirst.verifier.toolchain import (
     project_toolchain,
 )
 
+log = logging.getLogger(__name__)
+
 # None is the service's own, and a pair is a repository at a commit.
 Key = str | tuple[str, str] | None
 
 
 class Environments:
-    def __init__(self, default: Environment, others: Mapping[Key, Environment] = {}) -> None:
+    def __init__(
+        self,
+        default: Environment,
+        others: Mapping[Key, Environment] = {},
+        failures: Mapping[Key, SetupError] = {},
+    ) -> None:
         self._all: dict[Key, Environment] = {None: default, **others}
+        self._failures = failures
 
     @property
     def default(self) -> Environment:
         return self._all[None]
 
+    @property
+    def names(self) -> list[str]:
+        return sorted(key for key in {*self._all, *self._failures} if isinstance(key, str))
+
     def of(self, source: Source) -> Environment:
+        if error := self._failures.get(_key(source)):
+            raise type(error)(f"The environment could not be set up. Mend it and restart. {error}")
         if found := self._all.get(_key(source)):
             return found
         if source.theorem:
@@ -58,18 +74,34 @@ def _address(url: str) -> str:
     return url.rstrip("/").removesuffix(".git")
 
 
-def prepare_environments(settings: Settings, console: Console) -> Environments:
-    """Installs, builds and traces whatever they lack."""
-    others: dict[Key, Environment] = {
-        name: prepare_environment(settings, console, named.project, named.header)
-        for name, named in settings.environments.items()
+def prepare_environments(
+    settings: Settings, console: Console, *, require_all: bool = True
+) -> Environments:
+    """Installs, builds and traces whatever they lack.
+
+    Without `require_all`, one good environment is enough. The others refuse their requests.
+    """
+    prepare = partial(prepare_environment, settings, console)
+    recipes: dict[Key, Callable[[], Environment]] = {
+        None: partial(prepare, settings.project, settings.header)
     }
+    for name, named in settings.environments.items():
+        recipes[name] = partial(prepare, named.project, named.header)
     for repository in settings.repositories:
         for commit in repository.commits:
-            traced = traced_environment(repository.url, commit, settings, console)
-            others[_address(repository.url), commit] = traced
-    default = prepare_environment(settings, console, settings.project, settings.header)
-    return Environments(default, others)
+            trace = partial(traced_environment, repository.url, commit, settings, console)
+            recipes[_address(repository.url), commit] = trace
+    good: dict[Key, Environment] = {}
+    failures: dict[Key, SetupError] = {}
+    for key, recipe in recipes.items():
+        try:
+            good[key] = recipe()
+        except SetupError as error:
+            if require_all or len(failures) + 1 == len(recipes):
+                raise
+            log.error("The environment %s could not be set up: %s", key or "default", error)
+            failures[key] = error
+    return Environments(next(iter(good.values())), good, failures)
 
 
 def prepare_environment(

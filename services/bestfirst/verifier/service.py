@@ -49,20 +49,30 @@ class LeanVerifier:
         self._compilers = Compilers(self._pool, settings)
         self._indexes = Indexes(self._pool)
         self._loader = Loader(self._pool, self._compilers, settings, environments)
+        self.states: dict[str, str] = {}  # of the environments at start-up, if there are several
 
     async def close(self) -> None:
         await self._pool.close()
 
     async def preload(self) -> str | None:
-        """Import the default header ahead of the first request. Returns what is wrong, if any."""
-        source = Source("example : True := sorry")
+        """Import each header ahead of the first request. If none loads, returns what is wrong."""
+        problems = []
+        for name in (*self._environments.names, None):  # the default is the last to stay loaded
+            problems.append(await self._preload(name))
+            if self._environments.names:
+                key = f"environments.{name}" if name else "default_environment"
+                self.states[key] = "failed" if problems[-1] else "ready"
+        return problems[-1] if all(problems) else None
+
+    async def _preload(self, environment: str | None) -> str | None:
+        source = Source("example : True := sorry", environment)
         try:
             problem = (await self.open(source)).problem
             await self.warm_up(source)
         except BestfirstError as error:
             problem = str(error)
         if problem:
-            log.error("Lean does not load: %s", problem)
+            log.error("The environment %s does not load: %s", environment or "default", problem)
         return problem
 
     async def warm_up(self, source: Source) -> None:

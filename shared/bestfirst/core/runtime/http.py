@@ -48,11 +48,13 @@ def base_app(
 ) -> FastAPI:
     """`not_ready` says what the service is still waiting for.
 
-    The server sets `app.state.draining` when it stops taking requests.
+    The server sets `app.state.draining` when it stops taking requests. A service that runs Lean
+    keeps the state of each environment in `app.state.environments`.
     """
     # The interactive documentation pages would load scripts from outside.
     app = FastAPI(title="bestfirst", version=version("bestfirst"), docs_url=None, redoc_url=None)
     app.state.draining = asyncio.Event()
+    app.state.environments = {}
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=settings.max_body_bytes)
     app.add_middleware(AccessControl, settings=settings, credentials=credentials)
 
@@ -64,7 +66,7 @@ def base_app(
     async def ready() -> dict[str, str]:
         if reason := not_ready():
             raise UnavailableError(reason)
-        return {"status": "ready"}
+        return {"status": "ready", **app.state.environments}
 
     @app.get("/metrics", response_class=Response)
     async def metrics() -> Response:
