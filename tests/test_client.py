@@ -9,7 +9,7 @@ import pytest
 
 from bestfirst.cli.servers import free_port
 from bestfirst.client import BadRequestError, Client, NotFoundError, ProveRequest, UnavailableError
-from support import ENDLESS, ROOT, lean_complaints
+from support import BESTFIRST, ENDLESS, ROOT, lean_complaints
 
 
 def test_jobs_and_their_events(server):
@@ -46,16 +46,21 @@ def test_the_manuals_examples_run(server, environment, page):
     def run(command, text):
         text = text.replace("http://127.0.0.1:8000", server.url)
         text = text.replace(".venv/bin", str(Path(sys.executable).parent))
+        text = re.sub(r"(?m)^bestfirst ", f"{BESTFIRST} ", text)
         return subprocess.check_output([*command, text], cwd=ROOT, text=True)
 
-    shell = [block for block in blocks(page, "sh") if not block.startswith("make ")]
-    printed = [run(["bash", "-ec"], block) for block in shell]
+    # `test_wheel.py` installs the command, and runs `fix` and the agents' server.
+    shell = [
+        re.sub(r"(?m)^(make|pipx|claude|bestfirst fix) .*\n", "", b) for b in blocks(page, "sh")
+    ]
+    printed = [run(["bash", "-ec"], block) for block in shell if block]
     printed += [run([sys.executable, "-c"], block) for block in blocks(page, "python")]
     assert len(printed) >= 2
     for output in printed:
         assert output.strip() and not re.search(r'sorry|"detail":"', output), output
     for block in blocks(page, "lean"):
-        assert lean_complaints(environment, block) == []
+        accepted = re.sub(r"import Bestfirst\n|bestfirst +-- Try this: ", "", block)
+        assert lean_complaints(environment, accepted) == []
 
 
 def test_the_manuals_links_lead_somewhere():

@@ -102,6 +102,15 @@ def induction_then_grind(goal: Goal) -> Offers:
             )
 
 
+@rule("simp_all", when=lambda goal: goal.defining_laws and not goal.inductions)
+def induction_then_laws(goal: Goal) -> Offers:
+    """Each case of a sealed function is computed by the laws that define it."""
+    subjects = [v for v in _subjects(goal, recursive=True) if v.in_target and not v.family]
+    for position, variable in enumerate(sorted(subjects, key=_blocks, reverse=True)[:2]):
+        tactic = f"induction {variable.name} <;> simp_all{listing(goal.for_simp)}"
+        yield offer(tactic, position=position)
+
+
 @rule(when=lambda goal: not goal.inductions)
 def mutual_induction(goal: Goal) -> Offers:
     for variable in goal.variables:

@@ -25,3 +25,9 @@ def grind_laws(goal: Goal) -> Offers:
         chosen = set(names)
         lemmas = [*(name for name in goal.for_grind if name in chosen), *goal.grind_laws]
         yield offer(f"grind{listing(lemmas)}", position=position)
+
+
+@rule("grind", when=lambda goal: goal.defining_laws and goal.grind_laws and goal.inductions)
+def rearrange(goal: Goal) -> Offers:
+    """What is left once sealed functions are computed. Their defining laws only slow `grind`."""
+    yield offer(f"grind{listing(goal.grind_laws)}")
