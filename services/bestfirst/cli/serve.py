@@ -12,6 +12,7 @@ from rich.console import Console
 from bestfirst.cli import services
 from bestfirst.cli.connect import client_of
 from bestfirst.cli.embedded import embedded
+from bestfirst.cli.entry import GC_ALLOCATIONS
 from bestfirst.cli.http_server import Server
 from bestfirst.cli.roles import Role, require_boundary, require_settings
 from bestfirst.core.contracts.errors import SetupError
@@ -22,8 +23,6 @@ from bestfirst.verifier.isolated import hide_memory
 
 log = logging.getLogger(__name__)
 
-# A search allocates fast and keeps most of it. At Python's default of 700, collections stall it.
-GC_ALLOCATIONS = 50_000
 _EXAMPLE = """\
 def sumTo : Nat → Nat
   | 0 => 0

@@ -12,9 +12,9 @@ import typer
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bestfirst.cli.embedded import embedded
+from bestfirst.cli.entry import GC_ALLOCATIONS
 from bestfirst.cli.http_server import Server
 from bestfirst.cli.options import console, reported
-from bestfirst.cli.serve import GC_ALLOCATIONS
 from bestfirst.cli.warm.place import Place
 from bestfirst.core.runtime.logs import configure_logs
 from bestfirst.core.runtime.tasks import background
