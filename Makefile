@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 QUICK := builtin_policy core_queue long_files promises search strategies verify worker
 
-.PHONY: run install stack chaos train-demo test test-quick lint
+.PHONY: run install stack chaos train-demo test test-quick test-contract lint
 
 run: install
 	$(BIN)/bestfirst serve --port $(PORT) --example
@@ -27,6 +27,10 @@ test: .venv/installed-dev
 test-quick: .venv/installed-dev
 	$(BIN)/bestfirst setup
 	$(BIN)/pytest --numprocesses 2 $(QUICK:%=tests/test_%.py)
+
+test-contract: .venv/installed-dev
+	$(BIN)/bestfirst setup
+	$(BIN)/pytest tests/test_verifier_contract.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -51,7 +51,28 @@ async def test_only_imported_tactics_are_offered(verifier):
 async def test_mathlib_tactics_are_offered_where_they_exist(verifier):
     found = await outline(verifier, "example (a b : Rat) (h : 0 < b) : a / b * b = a := sorry")
     found.tactics = list(KNOWN_TACTICS)
-    assert {"norm_num", "linarith", "nlinarith", "ring", "field_simp", "aesop"} <= {*offered(found)}
+    assert {"norm_num", "linarith", "ring1", "field_simp", "aesop\ndone"} <= {*offered(found)}
+    assert not {"ring", "abel", "field", "aesop"} & {*offered(found)}  # these can complain
+
+
+@pytest.mark.parametrize(
+    ("statement", "tactic"),
+    [
+        ("(n : Nat) : Finset.sum (n + 1) = n", "rw [Finset.sum_range_succ]"),
+        ("(n : Nat) : 0 ≤ Finset.sum n", "refine Finset.sum_nonneg fun i hi => ?_"),
+        ("(s t : Set) : s = t", "ext x\nsimp at *\ntauto"),
+        ("(a b : Rat) : a / b ≤ 1", "rw [div_le_iff₀]"),
+        ("(a b : Int) (h : a = b) (k : b = 1) : a = 1", "linear_combination h + k"),
+        ("(a b : Nat) (h : b ≤ a) : a - b = 1", "zify at *"),
+        ("(n : Nat) (h : n < 4) : n * n < 10", "interval_cases n"),
+    ],
+)
+async def test_mathlib_steps_fit_their_goals(verifier, statement, tactic):
+    """The constants only have the names of Mathlib's, so the tactics are not run."""
+    names = "opaque Finset.sum : Nat → Nat\nopaque Set : Type\n"
+    found = await outline(verifier, f"{names}example {statement} := sorry")
+    found.tactics = list(KNOWN_TACTICS)
+    assert tactic in offered(found)
 
 
 async def test_an_inaccessible_variable_is_named_before_it_is_used(verifier):

@@ -10,9 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 from bestfirst.core.contracts.errors import ProjectError
+from bestfirst.core.settings import Settings
 from bestfirst.verifier import elan, memory
 from bestfirst.verifier.builds import Build
-from bestfirst.verifier.toolchain import Toolchain
+from bestfirst.verifier.toolchain import Toolchain, find_toolchain
 from lake_project import write
 
 RELEASE, NIGHTLY = "leanprover--lean4---", "leanprover--lean4-nightly---nightly-"
@@ -129,3 +130,15 @@ def test_a_mac_counts_the_footprint_and_not_the_resident_size(monkeypatch):
         patch.setattr(sys, "platform", "darwin")
         patch.setattr(ctypes, "CDLL", lambda _: SimpleNamespace(proc_pid_rusage=proc_pid_rusage))
         assert memory.private_bytes(child.pid) == 200
+
+
+def test_outside_a_project_the_newest_lean_is_taken(home, monkeypatch):
+    write(home, {"bin/lean": "", "bin/elan": ""})
+    (home / "bin/lean").chmod(0o700)
+    monkeypatch.setenv("PATH", str(home / "bin"))
+
+    def named(lean):
+        return Toolchain(lean, lean.parents[1].name.partition("---v")[2], "")
+
+    monkeypatch.setattr(Toolchain, "of", named)
+    assert find_toolchain(Settings()).version == "4.40.0"

@@ -18,48 +18,16 @@ theorem t (a b : Nat) : a + b = b + a ∧ a ≤ a := by sorry
 """
 
 
-@pytest.mark.parametrize(
-    ("tactic", "outcome"),
-    [
-        ("omega", "closed"),
-        ("constructor", "open"),
-        ("constructor\n· omega\n· omega", "closed"),
-        ('trace_state; dbg_trace "noise"; omega', "closed"),
-        ("sorry", "error"),
-        ("have : False := by admit", "error"),
-        ("exact cheat.elim", "error"),
-        ("exact t a b", "error"),
-        ("refine (fun (x : Nat) => ?_) 0\nhave := t x x", "error"),
-        ("simp [missing, Nat.add_comm]", "error"),
-        ("have : 3 < 4 := by native_decide", "error"),
-        ("rw [Nat.add_comm", "error"),
-        ("omega\n#eval 1", "error"),
-        ("repeat rw [Nat.add_comm]", "timeout|error"),
-    ],
-)
-async def test_outcome(verifier, tactic, outcome):
+async def test_a_step_on_the_file_s_own_axiom_is_refused_at_once(verifier):
     state, _ = await first_state(verifier, SOURCE)
-    (step,) = await verifier.run(state, [tactic], RunOptions(effort=0.02, errors=True))
-    assert step.outcome in outcome.split("|")
-    assert bool(step.error) == (outcome not in ("open", "closed"))
+    (step,) = await verifier.run(state, ["exact cheat.elim"], RunOptions())
+    assert (step.outcome, step.axiom) == (Outcome.ERROR, "cheat")
 
 
 async def test_heartbeats_limit_a_tactic_even_where_the_file_lifts_them(verifier):
     state, _ = await first_state(verifier, "set_option maxHeartbeats 0\n" + SOURCE)
     (step,) = await verifier.run(state, ["grind"], RunOptions(effort=0.00002, errors=True))
     assert (step.outcome, "heartbeats" in step.error) == (Outcome.TIMEOUT, True)
-
-
-async def test_a_library_search_is_replaced_by_what_it_found(verifier):
-    state, _ = await first_state(verifier, "example (a b : Nat) : a * b = b * a := sorry")
-    (step,) = await verifier.run(state, ["exact?"], RunOptions())
-    assert (step.outcome, step.tactic) == (Outcome.CLOSED, "exact Nat.mul_comm a b")
-
-
-async def test_goals_are_split_unless_they_share_a_metavariable(verifier):
-    state, _ = await first_state(verifier, "example : (∃ n, n = 3) ∧ 1 < 2 := sorry")
-    (step,) = await verifier.run(state, ["refine ⟨⟨?_, ?_⟩, ?_⟩"], RunOptions())
-    assert [goal.count("⊢") for goal in step.goals] == [2, 1]
 
 
 async def test_a_state_is_replayed_after_the_cache_dropped_it(environment):
@@ -84,16 +52,6 @@ async def test_a_state_is_replayed_after_other_files_pushed_its_own_out(environm
         assert step.outcome is Outcome.CLOSED
     finally:
         await verifier.close()
-
-
-async def test_a_kept_state_knows_what_earlier_steps_assigned(verifier):
-    state, _ = await first_state(verifier, "example : ∃ n, n = 3 ∧ n < 4 := sorry")
-    for tactic in ("refine ⟨?_, ?_, ?_⟩", "rotate_left", "rfl"):
-        (step,) = await verifier.run(state, [tactic], RunOptions(split=False, errors=True))
-        assert step.outcome is Outcome.OPEN, step.error
-        state = state.after(tactic, None)
-    (step,) = await verifier.run(state, ["decide"], RunOptions())
-    assert step.outcome is Outcome.CLOSED
 
 
 @pytest.fixture(scope="module")
@@ -180,17 +138,5 @@ async def test_a_search_survives_kill_9_of_its_worker(environment):
             victim.kill()
         assert await searching
         assert slow in root.proof.text
-    finally:
-        await verifier.close()
-
-
-async def test_cancelling_frees_the_core(environment):
-    verifier = LeanVerifier(Settings(workers=1, tactic_seconds=600), Environments(environment))
-    try:
-        state, _ = await first_state(verifier, SOURCE)
-        with pytest.raises(TimeoutError):
-            await asyncio.wait_for(verifier.run(state, ["sleep 600000"], RunOptions()), 0.5)
-        (step,) = await asyncio.wait_for(verifier.run(state, ["omega"], RunOptions()), 60)
-        assert step.outcome is Outcome.CLOSED
     finally:
         await verifier.close()

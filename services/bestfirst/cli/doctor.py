@@ -13,8 +13,9 @@ from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environments import Environments, prepare_environment
+from bestfirst.verifier.programs import programs_folder, wants_worker
 from bestfirst.verifier.service import LeanVerifier
-from bestfirst.verifier.toolchain import TESTED_VERSION, find_toolchain, programs_folder
+from bestfirst.verifier.toolchain import TESTED_VERSION, find_toolchain
 
 _INSTALL_GB = 9  # the archive, its unpacked copy, and the worker's build
 _STYLES = {"ok": "green", "note": "yellow", "missing": "red"}
@@ -54,10 +55,12 @@ def _lean(settings: Settings, console: Console) -> Findings:
             yield "note", f"Only Lean {TESTED_VERSION} is tested."
         if warning := toolchain.kernel_warning:
             yield "note", warning
-        if not conda.is_complete(programs_folder(toolchain, settings)):
+        is_built = conda.is_complete(programs_folder(toolchain, settings))
+        if wants_worker(toolchain, settings) and not is_built:
             yield "missing", "The worker for this Lean. `bestfirst setup` builds it."
             return
         environment = prepare_environment(settings, console, settings.project, settings.header)
+        yield from (("note", warning) for warning in environment.warnings)
         if environment.sandbox.bwrap:
             yield "ok", f"Submitted Lean is confined by {environment.sandbox.bwrap}"
         else:
@@ -65,7 +68,7 @@ def _lean(settings: Settings, console: Console) -> Findings:
         if reason := asyncio.run(_trial(settings, Environments(environment))):
             yield "missing", f"A trial proof fails; check the `header` setting. {reason}"
         else:
-            yield "ok", "A trial proof passes the final check"
+            yield "ok", f"A trial proof passes the final check ({environment.check})"
     except BestfirstError as error:
         yield "missing", str(error)
 

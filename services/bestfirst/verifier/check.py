@@ -1,24 +1,18 @@
-"""The final check.
-
-A fresh process elaborates the file as submitted and exports its statements. Only then does it see
-the finished text, which it compiles and exports too. The checker, which runs none of the file's
-code, replays the finished declarations through the kernel and compares the statements.
-"""
+"""What the final check does on both backends: it decides which proofs stand, in which layout."""
 
 import functools
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.verifier import BrokenProof, Checked, Source, Verdict, Verification
 from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.compiler import Compilers, Exports
 from bestfirst.verifier.document import Command, Document
 from bestfirst.verifier.judgement import Judgement
 from bestfirst.verifier.layout import Filled, fill
-from bestfirst.verifier.pool import Imports, Pool
-from bestfirst.verifier.process import InputError, OverdueError, retrying
+from bestfirst.verifier.pool import Imports
+from bestfirst.verifier.process import InputError, OverdueError
 
 
 @dataclass(frozen=True)
@@ -62,19 +56,8 @@ class _Candidates:
         return changed
 
 
-class FinalCheck:
-    def __init__(
-        self,
-        pool: Pool,
-        compilers: Compilers,
-        settings: Settings,
-        imports: Imports,
-        source: Source,
-        *,
-        partial: bool = False,
-    ) -> None:
-        self._pool = pool
-        self._fresh = functools.partial(compilers.fresh, imports, source, partial=partial)
+class FinalCheck(ABC):
+    def __init__(self, settings: Settings, imports: Imports, source: Source) -> None:
         self._seconds = settings.check_seconds
         self._imports = imports
         self._text = source.text
@@ -107,25 +90,12 @@ class FinalCheck:
         attempt = await self._attempt(document, fill(self._text, document, {0: proof}), [])
         return self._verification([attempt.verdicts[0]], attempt.finished)
 
-    async def verify_file(self) -> Verification:
-        async def compile_file() -> tuple[Document, Exports]:
-            async with self._fresh() as (compiler, document):
-                return document, await compiler.export(None)
+    @abstractmethod
+    async def verify_file(self) -> Verification: ...
 
-        document = None
-        try:
-            document, exports = await retrying(compile_file)
-            if reason := _unfinished(document):
-                return self._verification([Verdict(rejected=reason)], document)
-            judgements = await retrying(lambda: self._judge(None, exports))
-        except InputError as error:
-            return self._verification([Verdict(rejected=self._gave_up(error))], document)
-        verdicts = [
-            self._verdict(judgement, document.commands[at], document)
-            for at, judgement in judgements.items()
-            if judgement.constants or judgement.error or document.commands[at].warns_of_sorry
-        ]
-        return self._verification(verdicts or [Verdict(rejected="it declares nothing")], document)
+    @abstractmethod
+    async def _attempt(self, document: Document, filled: Filled, unused: list[int]) -> Attempt:
+        """Compile and judge one finished text."""
 
     def _verification(self, verdicts: list[Verdict], document: Document | None) -> Verification:
         reasons = [verdict.rejected for verdict in verdicts if verdict.rejected]
@@ -141,33 +111,8 @@ class FinalCheck:
             diagnostics=document.diagnostics if document else [],
             warnings=[warning for verdict in verdicts if (warning := verdict.section_warning)],
             lean=self._imports.environment.toolchain.version,
+            check=self._imports.environment.check,
         )
-
-    async def _attempt(self, document: Document, filled: Filled, unused: list[int]) -> Attempt:
-        owners = {index: document.holes[index][0] for index in (*filled.lines, *unused)}
-        targets = sorted(set(owners.values()))
-
-        async def compile_both() -> tuple[Document, Exports, Document, Exports]:
-            async with self._fresh() as (compiler, original):
-                require_same_holes(original, document)
-                submitted = await compiler.export(targets)
-                finished = await compiler.compile(filled.text)
-                return original, submitted, finished, await compiler.export(targets)
-
-        try:
-            original, submitted, finished, exports = await retrying(compile_both)
-            filled_in = {index: owners[index] for index in filled.lines}
-            if blamed := _blame(original, finished, filled_in, filled.lines):
-                return Attempt(filled.text, finished, blamed)
-            judgements = await retrying(lambda: self._judge(submitted, exports))
-        except InputError as error:
-            verdict = Verdict(rejected=self._gave_up(error))
-            return Attempt(filled.text, None, dict.fromkeys(owners, verdict))
-        verdicts = {
-            index: self._verdict(judgements[at], finished.commands[at], finished)
-            for index, at in owners.items()
-        }
-        return Attempt(filled.text, finished, verdicts)
 
     def _verdict(self, judgement: Judgement, command: Command, document: Document) -> Verdict:
         verdict = judgement.verdict(self._allowed)
@@ -179,33 +124,13 @@ class FinalCheck:
             verdict.concealed = document.concealed_under(command, verdict.rests_on)
         return verdict
 
-    async def _judge(self, submitted: Exports | None, finished: Exports) -> dict[int, Judgement]:
-        """By the index of the command."""
-        if submitted and _layout(submitted) != _layout(finished):
-            changed = "the proof changes which examples there are"
-            return {at: Judgement(command=at, error=changed) for at in _layout(submitted)[0]}
-        judgements: dict[int, Judgement] = {}
-        async with self._pool.lease(replace(self._imports, program="checker")) as checker:
-            for number, group in enumerate(finished):
-                request = {"submitted": submitted[number] if submitted else None, "finished": group}
-                for row in await checker.process.call({"op": "judge", **request}, self._seconds):
-                    found = Judgement.model_validate(row)
-                    known = judgements.get(found.command)
-                    judgements[found.command] = known.joined(found) if known else found
-        return judgements
-
     def _gave_up(self, error: InputError) -> str:
         if isinstance(error, OverdueError):
             return f"the check took more than {self._seconds:g} s (check_seconds)"
         return str(error)
 
 
-def _layout(exports: Exports) -> list[Collection[int]]:
-    """The commands of each environment. The first environment has them all."""
-    return [[command[0] for command in group["commands"]] for group in exports]
-
-
-def _unfinished(document: Document) -> str | None:
+def unfinished(document: Document) -> str | None:
     if errors := [error for command in document.commands for error in command.errors]:
         return errors[0].summary
     if document.completion:
@@ -232,18 +157,7 @@ def _new_warnings(original: Document, attempt: Attempt) -> list[str]:
     ]
 
 
-def require_same_holes(fresh: Document, shared: Document) -> None:
-    """A shared worker may have run other people's code. Its account must match the fresh one."""
-
-    def places(document: Document) -> object:
-        holes = [(at, hole.model_dump(exclude={"goals", "keys"})) for at, hole in document.holes]
-        return holes, [bool(command.failures) for command in document.commands], document.completion
-
-    if places(fresh) != places(shared):
-        raise UnavailableError("The file does not elaborate the same way twice.")
-
-
-def _blame(
+def blame(
     original: Document, finished: Document, owners: Mapping[int, int], lines: Mapping[int, range]
 ) -> dict[int, Verdict]:
     """The proofs that keep the finished text from compiling, by the first new error."""

@@ -18,7 +18,7 @@ from bestfirst.verifier.document import BOM, Command, Document
 from bestfirst.verifier.pool import Imports, Pool
 from bestfirst.verifier.process import LeanProcess
 
-Exports = list[dict[str, Any]]  # one for each environment; see `Bestfirst/Targets.lean`
+Exports = list[dict[str, Any]]  # one for each environment; see `Check/Targets.lean`
 
 _KEEP_SECONDS = 900  # for which a process waits for its check
 _KNOWN_COMMANDS = 100_000

@@ -14,6 +14,8 @@ from bestfirst.core.contracts.wire import Diagnostic
 BOM = "\ufeff"
 _USES_SORRY = "declaration uses `sorry`"
 _NO_PROOF = "unexpected end of input; expected a proof"
+Slot = Literal["block", "step", "operand", "body", "term"]
+Role = Literal["proof", "guessedMeasure", "discharger", "defaultTactic"]
 
 
 class Restatement(BaseModel):
@@ -23,7 +25,7 @@ class Restatement(BaseModel):
 
 
 class Owner(BaseModel):
-    """The declaration around a hole. `Bestfirst/Holes.lean` explains the fields of both."""
+    """The declaration around a hole. `Core/Holes.lean` explains the fields of both."""
 
     name: str
     section_size: int
@@ -38,8 +40,8 @@ class Hole(BaseModel):
     column: int
     end_line: int
     end_column: int
-    slot: Literal["block", "step", "operand", "body", "term"]
-    role: Literal["proof", "guessedMeasure", "discharger", "defaultTactic"]
+    slot: Slot
+    role: Role
     anchor: int
     goals: list[str]
     keys: list[str]
@@ -49,6 +51,7 @@ class Hole(BaseModel):
     mentions: list[int]  # such holes in its goals, by their index in the command
     kept: bool  # the `sorry` is part of something that its command declares
     owner: Owner
+    beyond_backend: str | None = None  # why the portable backend cannot take it
 
     @property
     def unused(self) -> bool:
@@ -75,6 +78,8 @@ class Hole(BaseModel):
             return f"{place} has no goal of its own. State what it stands for with `have`."
         if not (self.is_proof or self.in_proof):
             return f"{place} stands for data; filling it would choose what the file means."
+        if self.beyond_backend:
+            return f"{place} is beyond the portable backend: it {self.beyond_backend}."
         return None
 
 
@@ -107,7 +112,7 @@ class Place:
 
 
 class ProofText(BaseModel):
-    """Where a proof stands. `Bestfirst/Broken.lean` explains the kinds."""
+    """Where a proof stands. `Core/Broken.lean` explains the kinds."""
 
     kind: ProofKind
     start: Place

@@ -3,23 +3,26 @@
 import hashlib
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from bestfirst.core.contracts.wire import Check
 from bestfirst.verifier.builds import Build
 from bestfirst.verifier.sandbox import Sandbox
 from bestfirst.verifier.toolchain import Toolchain
 
-Program = Literal["worker", "checker", "dojo"]
+Program = Literal["worker", "checker", "dojo", "server", "lean", "leanchecker"]
+OWN_PROGRAMS = ("worker", "checker", "dojo")
 _SCRIPTS = Path(__file__).parent / "dojo"
 
 
 @dataclass(frozen=True)
 class Environment:
     toolchain: Toolchain
-    programs: Path | None  # None on a toolchain that they do not compile on
+    programs: Path | None  # None for the portable backend
     sandbox: Sandbox
     header: str = ""  # serves input that has no imports
     lean_path: tuple[Path, ...] = ()
@@ -30,12 +33,32 @@ class Environment:
     traced: Path | None = None  # LeanDojo's copy of the repository
     build: Build = field(default_factory=Build)  # changes when a library is built again
     indexes: tuple[Path, ...] = ()  # folders of lemma indexes; new ones go into the last
+    parts_off: tuple[str, ...] = ()  # the worker's optional parts that it lacks
+    warnings: tuple[str, ...] = ()  # for every result
+    artifacts: tuple[Path, ...] = ()  # folders of Lake's cache, which `lean_path` has links into
+    links: Path | None = None  # where such links are kept
+    ask_lake: Callable[[], "Environment"] | None = field(
+        default=None, compare=False
+    )  # for it again
 
     @cached_property
     def fingerprint(self) -> str:
         build = self.build.digest
-        facts = (self.toolchain.commit, self.header, self.lean_path, self.options, build)
+        facts = (
+            self.toolchain.commit,
+            self.header,
+            self.lean_path,
+            self.options,
+            build,
+            self.check,
+        )
         return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    @property
+    def check(self) -> Check:
+        if self.programs:
+            return "kernel"
+        return "leanchecker" if self.toolchain.has_leanchecker else "audit"
 
     @property
     def variables(self) -> dict[str, str]:
@@ -50,15 +73,27 @@ class Environment:
     def as_built_now(self) -> "Environment":
         if self.build.is_current():
             return self
-        return replace(self, build=Build.read(self.lean_path, (*self.dynlibs, *self.plugins)))
+        folders = self.lean_path[bool(self.artifacts) :]
+        now = replace(self, build=Build.read(folders, (*self.dynlibs, *self.plugins)))
+        has_links = self.build.digest and (now.build.cached or self.artifacts)
+        return self.ask_lake() if has_links and self.ask_lake and now != self else now
 
     def command(self, program: Program, *arguments: str, writable: Path | None = None) -> list[str]:
         """Runs the program in the sandbox."""
         readable = [self.toolchain.prefix, *self.lean_path, *self.dynlibs, *self.plugins]
+        readable += self.artifacts
         if program == "dojo":
             assert self.traced
             words = [sys.executable, "-I", str(_SCRIPTS / "driver.py")]
             readable += [self.traced, _SCRIPTS, Path(sys.prefix), Path(sys.base_prefix)]
+        elif program == "leanchecker":
+            words = [str(self.toolchain.prefix / "bin/leanchecker")]
+        elif program in ("lean", "server"):
+            words = [str(self.toolchain.prefix / "bin/lean")]
+            words += [f"-D{name}={value}" for name, value in self.options]
+            words += [f"--load-dynlib={path}" for path in self.dynlibs]
+            words += [f"--plugin={path}" for path in self.plugins]
+            words += ["--worker", "-Dserver.reportDelayMs=0"] if program == "server" else []
         else:
             assert self.programs
             words = [str(self.programs / program)]

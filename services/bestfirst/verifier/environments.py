@@ -14,12 +14,10 @@ from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.dojo.repositories import traced_environment
 from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.programs import on_toolchain
 from bestfirst.verifier.project import in_project, is_project
-from bestfirst.verifier.sandbox import Sandbox
 from bestfirst.verifier.toolchain import (
-    ensure_programs,
     ensure_toolchain,
-    index_folders,
     project_toolchain,
 )
 
@@ -49,7 +47,8 @@ class Environments:
 
     def of(self, source: Source) -> Environment:
         if error := self._failures.get(_key(source)):
-            raise type(error)(f"The environment could not be set up. Mend it and restart. {error}")
+            kind = ProjectError if isinstance(error, ProjectError) else SetupError
+            raise kind(f"The environment could not be set up. Mend it and restart. {error}")
         if found := self._all.get(_key(source)):
             return found
         if source.theorem:
@@ -124,6 +123,4 @@ def bare_environment(settings: Settings, console: Console, project: Path | None)
         if project
         else ensure_toolchain(settings, console)
     )
-    programs = ensure_programs(toolchain, settings, console)
-    bare = Environment(toolchain, programs, Sandbox.probe(toolchain.prefix))
-    return replace(bare, indexes=index_folders(programs))
+    return on_toolchain(toolchain, settings, console)

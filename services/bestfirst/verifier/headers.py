@@ -6,6 +6,8 @@ from cachetools import LRUCache
 from pydantic import BaseModel
 
 from bestfirst.core.contracts.wire import Diagnostic
+from bestfirst.core.lean_text.commands import header_lines
+from bestfirst.core.lean_text.tokens import Lines, tokens_of
 from bestfirst.verifier.document import BOM
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.pool import Pool
@@ -29,7 +31,7 @@ class Header(BaseModel):
         first = message.splitlines()[0]
         for found in self.imports:
             root = (found.module or "").partition(".")[0]
-            if f"prefix '{root}'" in first or f"module {found.module} " in first:
+            if f" '{root}'" in first or f"module {found.module} " in first:
                 text = f"The import `{found.module}` is not in this environment, or is not built."
                 return Diagnostic(line=found.line, column=0, message=text)
         return Diagnostic(line=1, column=0, message=first)
@@ -59,3 +61,16 @@ class HeaderReader:
             self._process = await self._pool.start_bare(self._environment, "checker")
         request = {"op": "header", "text": text.removeprefix(BOM)}
         return Header.model_validate(await self._process.call(request, self._seconds))
+
+
+def header_by_layout(text: str) -> Header:
+    """For the portable backend. Lean reports a bad header when it loads it."""
+    text = text.removeprefix(BOM)
+    lines, places = header_lines(tokens_of(text)), Lines(text)
+    return Header(
+        header="\n".join(" ".join(token.text for token in line) for line in lines),
+        imports=[
+            Import(module=line[-1].text, line=places.position(line[0].start)[0]) for line in lines
+        ],
+        errors=[],
+    )

@@ -8,7 +8,15 @@ from pydantic import BaseModel
 from bestfirst.core.contracts.verifier import NATIVE, Verdict, how_to_allow
 
 SORRY = "sorryAx"
-AxiomKind = Literal["standard", "native", "other"]  # see `Bestfirst/Axioms.lean`
+AxiomKind = Literal["standard", "native", "other"]  # see `Core/Axioms.lean`
+
+
+def kind_by_name(name: str) -> AxiomKind:
+    """For a check that has only `#print axioms`, and knows that the file does not declare it."""
+    if name in ("propext", "Classical.choice", "Quot.sound"):
+        return "standard"
+    compiled = ("Lean.ofReduceBool", "Lean.ofReduceNat", "Lean.trustCompiler")
+    return "native" if name in compiled or "._native." in name else "other"
 
 
 class Axiom(BaseModel, frozen=True):

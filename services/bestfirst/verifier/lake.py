@@ -11,7 +11,13 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError
 
 from bestfirst.core.contracts.errors import ProjectError, SetupError
+from bestfirst.core.lean_text.commands import header_lines
+from bestfirst.core.lean_text.tokens import tokens_of
+from bestfirst.core.runtime.files import read_text
 from bestfirst.verifier.toolchain import Toolchain, run
+
+# The releases from which Lake takes a file as a target, and reads its imports itself.
+_BUILDS_PATHS, _READS_HEADERS = (4, 20), (4, 22)
 
 
 class _Package(BaseModel):
@@ -27,10 +33,20 @@ class _Manifest(BaseModel):
 
 def lake(toolchain: Toolchain, project: Path, *words: str) -> str:
     require_packages(toolchain, project)
+    variables = toolchain.variables | {"LAKE_NO_CACHE": "true"}  # an old Lake refuses the flag
     try:
-        return run([toolchain.prefix / "bin/lake", *words], project, toolchain.variables)
+        return run([toolchain.prefix / "bin/lake", *words], project, variables)
     except SetupError as error:
         raise ProjectError(str(error)) from None
+
+
+def setup_file(toolchain: Toolchain, project: Path, file: Path, *flags: str) -> str:
+    """What the file is compiled with, as JSON."""
+    imports = []
+    if toolchain.release < _READS_HEADERS:
+        lines = header_lines(tokens_of(read_text(file)))
+        imports = [line[-1].text for line in lines if len(line) > 1]
+    return lake(toolchain, project, "setup-file", str(file), *imports, *flags)
 
 
 def build(toolchain: Toolchain, project: Path, file: Path) -> bool:
@@ -38,7 +54,13 @@ def build(toolchain: Toolchain, project: Path, file: Path) -> bool:
     _write_first_manifest(toolchain, project)
     require_packages(toolchain, project)
     with suppress(ProjectError):
-        lake(toolchain, project, "build", "--no-cache", str(file))
+        module = ".".join(file.relative_to(project).with_suffix("").parts)
+        lake(
+            toolchain,
+            project,
+            "build",
+            str(file) if toolchain.release >= _BUILDS_PATHS else f"+{module}",
+        )
         return True
     return False
 
@@ -47,7 +69,7 @@ def build_imports(toolchain: Toolchain, project: Path, file: Path) -> None:
     _write_first_manifest(toolchain, project)
     require_packages(toolchain, project)
     try:
-        lake(toolchain, project, "setup-file", "--no-cache", str(file))
+        setup_file(toolchain, project, file)
     except ProjectError as error:
         raise ProjectError(f"What it imports does not build.\n{error}") from None
 

@@ -20,6 +20,7 @@ _CLOSES = re.compile(r"\s*[)⟩\]}]")
 class Filled:
     text: str
     lines: dict[int, range]  # where each proof now stands
+    proofs: Mapping[int, str]
 
 
 def fill(
@@ -69,7 +70,7 @@ def fill(
         places[index] = range(len(written), len(written) + piece.count("\n") + 1)
         write(piece.replace("\n", newline))
     write(whole[done:])
-    return Filled(mark + "\n".join(written), places)
+    return Filled(mark + "\n".join(written), places, dict(proofs))
 
 
 def restated(text: str, restatement: Restatement) -> str:

@@ -6,6 +6,7 @@ process, and are remembered, so that a file whose start is known does not wait f
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from cachetools import LRUCache
 
@@ -16,7 +17,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.verifier.compiler import Compilers
 from bestfirst.verifier.document import Command, Document
 from bestfirst.verifier.environments import Environments
-from bestfirst.verifier.headers import Header, HeaderReader
+from bestfirst.verifier.headers import Header, HeaderReader, header_by_layout
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
 from bestfirst.verifier.process import CrashError, OutOfMemoryError, OverdueError, retrying
 from bestfirst.verifier.stepper import Stepper
@@ -41,19 +42,22 @@ class Loader:
         self._compilers = compilers
         self._settings = settings
         self._environments = environments
-        self._readers: dict[str, HeaderReader] = {}
+        self._readers: dict[tuple[str, Path], HeaderReader] = {}
         self._documents: LRUCache[tuple[Imports, str], Document] = LRUCache(_KNOWN_DOCUMENTS)
 
     async def header(self, source: Source) -> Header:
-        if source.owner not in self._readers:
-            environment, seconds = self._environments.default, self._settings.load_seconds
-            self._readers[source.owner] = HeaderReader(self._pool, environment, seconds)
-        return await self._readers[source.owner].read(source.digest, source.text)
+        if not (environment := self._environments.of(source)).programs:
+            return header_by_layout(source.text)
+        if (key := (source.owner, environment.programs)) not in self._readers:
+            self._readers[key] = HeaderReader(self._pool, environment, self._settings.load_seconds)
+        return await self._readers[key].read(source.digest, source.text)
 
     async def imports(self, source: Source) -> Imports:
         environment = self._environments.of(source)
         header = (await self.header(source)).header or environment.header
-        return Imports(environment, header, owner=source.owner)
+        return Imports(
+            environment, header, "worker" if environment.programs else "server", source.owner
+        )
 
     @asynccontextmanager
     async def reading(self, source: Source) -> AsyncIterator[Imports]:
@@ -76,7 +80,8 @@ class Loader:
     async def load(self, source: Source) -> Document:
         """An editor does not wait for the messages of the proofs that are left out."""
         async with self.reading(source) as imports:
-            compiling = None if source.urgent else self._compilers.on_load(imports, source)
+            skips_proofs = imports.program == "worker" and not source.urgent
+            compiling = self._compilers.on_load(imports, source) if skips_proofs else None
             try:
                 document = await retrying(lambda: self._in_worker(imports, source))
             except BaseException:

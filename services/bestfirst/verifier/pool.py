@@ -1,7 +1,7 @@
 """Warm Lean processes, kept by what they have imported, with one running on each core."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,16 +14,23 @@ from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.core_queue import CoreQueue
 from bestfirst.verifier.environment import Environment, Program
+from bestfirst.verifier.portable.process import PortableProcess
 from bestfirst.verifier.process import (
     CrashError,
     KilledError,
     LeanProcess,
+    OneRun,
     OverdueError,
     RefusedError,
 )
 
 T = TypeVar("T")
 
+_KINDS: dict[Program, type[LeanProcess]] = {
+    "server": PortableProcess,
+    "lean": OneRun,
+    "leanchecker": OneRun,
+}
 _SPARE_HEADERS = 2
 _KNOWN_FILES = 256
 # For this long, requests queue for the one worker that has a file. Most easy goals take less.
@@ -125,6 +132,24 @@ class Pool:
             finally:
                 process.kill()
 
+    async def run_to_end(
+        self,
+        imports: Imports,
+        arguments: Sequence[str],
+        seconds: float,
+        writable: Path | None = None,
+    ) -> tuple[int, str]:
+        """The exit status and the output of one of the toolchain's programs."""
+        async with self._cores.turn(imports.owner):
+            process = await self.start_bare(
+                imports.environment, imports.program, writable, arguments
+            )
+            try:
+                status, output = await process.call({"op": "judge"}, seconds)
+            finally:
+                await process.close()
+        return status, output
+
     async def modules_of(self, imports: Imports) -> list[tuple[str, ...]]:
         """The modules that the header brings in, each as the parts of its name."""
         if imports not in self._modules:
@@ -164,12 +189,18 @@ class Pool:
         await asyncio.gather(*(process.close() for process in self._processes))
 
     async def start_bare(
-        self, environment: Environment, program: Program, writable: Path | None = None
+        self,
+        environment: Environment,
+        program: Program,
+        writable: Path | None = None,
+        arguments: Sequence[str] = (),
     ) -> LeanProcess:
         """A process that has imported nothing. The pool ends it on closing."""
-        memory = self._settings.worker_memory_mb
+        kind, memory = _KINDS.get(program, LeanProcess), self._settings.worker_memory_mb
         # Cancelling asyncio's spawn kills the sandbox alone, and then waits for its child forever.
-        starting = asyncio.create_task(LeanProcess.start(environment, program, memory, writable))
+        starting = asyncio.create_task(
+            kind.start(environment, program, memory, writable, arguments)
+        )
         try:
             process = await asyncio.shield(starting)
         except asyncio.CancelledError:

@@ -1,19 +1,19 @@
-"""One Lean child process, and its side of the transport in `Bestfirst/Serve.lean`."""
+"""One Lean child process, and its side of the transport in `Core/Serve.lean`."""
 
 import asyncio
 import json
 import os
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic_core import from_json
 
 from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.runtime import meter, metrics
-from bestfirst.verifier.environment import Environment, Program
+from bestfirst.verifier.environment import OWN_PROGRAMS, Environment, Program
 from bestfirst.verifier.memory import private_bytes
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ _LONGEST_LINE_BYTES = 2**28
 _MEMORY_POLL_SECONDS = 0.1
 _QUICK_POLL_SECONDS = 1  # for a process whose replies keep coming, since each is then small work
 _IDLE_POLL_SECONDS = 30
-_INTERRUPT_GRACE_SECONDS = 1.5
+GRACE_SECONDS = 1.5  # for an interrupted request to end
 _OUTPUT_TAIL_BYTES = 1000
 _EXIT_SECONDS = 1  # from the end of its replies until its exit status is known
 _MOST_KILLS = 5
@@ -119,21 +119,25 @@ class LeanProcess:
         program: Program,
         memory_mb: int,
         writable: Path | None = None,
-    ) -> "LeanProcess":
+        arguments: Sequence[str] = (),
+    ) -> Self:
+        """Our own programs get descriptors of their own. Lean's use standard input and output."""
         its_input, our_output = os.pipe()
         our_input, its_output = os.pipe()
         ours = os.fdopen(our_output, "wb", 0), os.fdopen(our_input, "rb", 0)
+        descriptors = [f"/dev/fd/{its_input}", f"/dev/fd/{its_output}"]
+        is_ours = program in OWN_PROGRAMS
         try:
             child = await asyncio.create_subprocess_exec(
                 *environment.command(
-                    program, f"/dev/fd/{its_input}", f"/dev/fd/{its_output}", writable=writable
+                    program, *descriptors * is_ours, *arguments, writable=writable
                 ),
                 env=environment.variables,
                 cwd="/",
-                stdin=asyncio.subprocess.DEVNULL,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.STDOUT,
-                pass_fds=(its_input, its_output),
+                stdin=asyncio.subprocess.DEVNULL if is_ours else its_input,
+                stdout=asyncio.subprocess.PIPE if is_ours else its_output,
+                stderr=asyncio.subprocess.STDOUT if is_ours else asyncio.subprocess.PIPE,
+                pass_fds=(its_input, its_output) * is_ours,
                 start_new_session=True,
             )
         except OSError as error:
@@ -157,21 +161,29 @@ class LeanProcess:
         """`on_item` gets each streamed item, and returns the seconds allowed until the next."""
         self.busy = True
         self._used.set()
-        self._requests.write(json.dumps(request, ensure_ascii=False).encode() + b"\n")
         loop = asyncio.get_running_loop()
         op, start = "replay" if request["op"] == "run" else request["op"], loop.time()
+
+        def emit(item: Any) -> None:
+            nonlocal op, start
+            if item == "started":
+                self._record(op, loop.time() - start)
+                op, start = request["op"], loop.time()
+            if on_item:
+                clock.reschedule(loop.time() + on_item(item))
+
         try:
             async with asyncio.timeout(seconds) as clock:
-                while "item" in (reply := await self._receive()):
-                    if reply["item"] == "started":
-                        self._record(op, loop.time() - start)
-                        op, start = request["op"], loop.time()
-                    if on_item:
-                        clock.reschedule(loop.time() + on_item(reply["item"]))
+                return await self._exchange(request, emit)
         except TimeoutError:
             raise OverdueError("Lean did not answer in time.") from None
         finally:
             self._record(op, loop.time() - start)
+
+    async def _exchange(self, request: dict[str, Any], emit: Callable[[Any], None]) -> Any:
+        self._requests.write(json.dumps(request, ensure_ascii=False).encode() + b"\n")
+        while "item" in (reply := await self._receive()):
+            emit(reply["item"])
         if "failed" in reply:
             raise RefusedError(reply["failed"])
         return reply["done"]
@@ -181,7 +193,7 @@ class LeanProcess:
         if self.busy and self.alive:
             self._requests.write(b"interrupt\n")
             try:
-                async with asyncio.timeout(_INTERRUPT_GRACE_SECONDS):
+                async with asyncio.timeout(GRACE_SECONDS):
                     while self.busy:
                         await self._receive()
             except TimeoutError:
@@ -228,9 +240,10 @@ class LeanProcess:
 
     async def _own(self) -> None:
         """Drain what the process prints, and watch its memory, until it has ended."""
-        assert self._child.stdout
+        printed = self._child.stdout or self._child.stderr
+        assert printed
         watcher = asyncio.create_task(self._watch_memory())
-        while chunk := await self._child.stdout.read(65536):
+        while chunk := await printed.read(65536):
             self._output = (self._output + chunk)[-_OUTPUT_TAIL_BYTES:]
         await self._child.wait()
         watcher.cancel()
@@ -252,3 +265,16 @@ class LeanProcess:
                 looked = clock()
                 self._over_memory = private_bytes(self._child.pid) > self._memory_mb * 2**20
         self.kill()
+
+
+class OneRun(LeanProcess):
+    """A program that takes its arguments and no requests. `call` gives its status and output."""
+
+    async def _exchange(self, request: dict[str, Any], emit: Callable[[Any], None]) -> Any:
+        output = b""
+        while len(output) < _LONGEST_LINE_BYTES and (chunk := await self._replies.read(2**20)):
+            output += chunk
+        await asyncio.wait([self._owner], timeout=GRACE_SECONDS)
+        if (status := self._child.returncode) not in (0, 1):
+            raise await self._cause_of_death()
+        return status, (output + self._output).decode(errors="replace")

@@ -1,17 +1,34 @@
 """Asks Lake what a project's files are compiled with."""
 
 import json
+import re
 import tempfile
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from bestfirst.core.contracts.errors import ProjectError, SetupError
+from bestfirst.core.lean_text.commands import header_lines
+from bestfirst.core.lean_text.tokens import tokens_of
+from bestfirst.verifier.artifacts import with_artifacts
+from bestfirst.verifier.builds import Build
 from bestfirst.verifier.environment import Environment
-from bestfirst.verifier.lake import lake, unbuilt
+from bestfirst.verifier.lake import lake, setup_file, unbuilt
+from bestfirst.verifier.toolchain import Toolchain
 
 _LAKEFILES = ("lakefile.lean", "lakefile.toml")
+# Before this release, `lean -D` takes only the options that Lean itself declares.
+_ANY_OPTION = (4, 12)
+_BUILT_IN = ("pp.", "autoImplicit", "relaxedAutoImplicit", "max", "synthInstance.")
+_OLEAN_HEADER_BYTES = 80
+
+
+def _either(name: str, *before_4_22: str) -> AliasChoices:
+    return AliasChoices(name, AliasPath(*before_4_22))
 
 
 class _Plugin(BaseModel):
@@ -19,10 +36,15 @@ class _Plugin(BaseModel):
 
 
 class _Setup(BaseModel):
-    name: str
-    options: dict[str, bool | int | str] = {}
-    dynlibs: list[Path] = []
-    plugins: list[_Plugin | Path] = []
+    name: str = "_stdin"
+    options: dict[str, bool | int | str] = Field(
+        {}, validation_alias=_either("options", "setupOptions")
+    )
+    dynlibs: list[Path] = Field([], validation_alias=_either("dynlibs", "paths", "loadDynlibPaths"))
+    plugins: list[_Plugin | Path] = Field(
+        [], validation_alias=_either("plugins", "paths", "pluginPaths")
+    )
+    modules: dict[str, Any] = Field({}, validation_alias="importArts")
 
 
 def project_of(file: Path) -> Path | None:
@@ -43,22 +65,79 @@ def with_libraries(bare: Environment, project: Path) -> Environment:
 
 def in_project(bare: Environment, project: Path, file: Path | None = None) -> Environment:
     """For one of the project's files, or else for any text with the environment's header."""
-    environment, toolchain = with_libraries(bare, project), bare.toolchain
-    with tempfile.TemporaryDirectory() as scratch:
-        if file is None:
-            (file := Path(scratch, "Header.lean")).write_text(bare.header, encoding="utf-8")
-        try:
-            reply = lake(toolchain, project, "setup-file", str(file), "--no-build", "--no-cache")
-            setup = _Setup.model_validate_json(reply)
-        except SetupError as error:
-            raise ProjectError(f"{unbuilt(project)}\n\n{error}") from None
+    environment, toolchain = with_libraries(bare, project).as_built_now(), bare.toolchain
+    try:
+        setup = _ask(toolchain, project, file or bare.header)
+    except SetupError as error:
+        cause = _other_build(environment) or unbuilt(project)
+        raise ProjectError(f"{cause}\n\n{error}") from None
+    if file is None and (member := _library_member(environment, project)):
+        with suppress(SetupError):  # a library that is out of date need not keep others from work
+            setup.options = _ask(toolchain, project, member).options
+    if file is None and (cached := environment.build.cached):
+        with suppress(SetupError):
+            setup.modules |= _ask(
+                toolchain, project, "".join(f"import {m}\n" for m in cached)
+            ).modules
     options = {
-        name: v if isinstance(v, str) else json.dumps(v) for name, v in setup.options.items()
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in setup.options.items()
+        if toolchain.release >= _ANY_OPTION or name.startswith(_BUILT_IN)
     }
-    return replace(
+    dynlibs = tuple(project / path for path in setup.dynlibs)
+    plugins = tuple(
+        project / (each if isinstance(each, Path) else each.path) for each in setup.plugins
+    )
+    environment = replace(
         environment,
         module=setup.name,
         options=tuple(options.items()),
-        dynlibs=tuple(setup.dynlibs),
-        plugins=tuple(each if isinstance(each, Path) else each.path for each in setup.plugins),
+        dynlibs=dynlibs,
+        plugins=plugins,
+        build=Build() if dynlibs or plugins else environment.build,
+        ask_lake=partial(in_project, bare, project, file),
     ).as_built_now()
+    return with_artifacts(environment, setup.modules) if environment.build.cached else environment
+
+
+def _ask(toolchain: Toolchain, project: Path, subject: Path | str) -> _Setup:
+    """About a file, or about a header that is in no file of the project."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if isinstance(file := subject, str):
+            (file := Path(scratch, "Header.lean")).write_text(str(subject), encoding="utf-8")
+        return _Setup.model_validate_json(setup_file(toolchain, project, file, "--no-build"))
+
+
+def _own_folders(environment: Environment, project: Path) -> list[Path]:
+    return [
+        folder for folder in environment.lean_path if folder.is_relative_to(project / ".lake/build")
+    ]
+
+
+def _library_member(environment: Environment, project: Path) -> Path | None:
+    """A source of the `lean_lib` whose options a text gets: one that the header imports, if any."""
+    names = [line[-1].text for line in header_lines(tokens_of(environment.header))]
+    paths = [Path(*name.split(".")) for name in names]
+    for folder in _own_folders(environment, project):
+        traces = sorted(folder.glob("*.trace")) or sorted(folder.glob("*/*.trace"))
+        paths += [trace.relative_to(folder) for trace in traces]
+    sources = (project / path.with_suffix(".lean") for path in paths)
+    return next((source for source in sources if source.is_file()), None)
+
+
+def _other_build(environment: Environment) -> str | None:
+    """An `.olean` file begins with the version and the commit of the Lean that wrote it."""
+    toolchain = environment.toolchain
+    ours = re.search(r"commit (\w+)", toolchain.commit)
+    for folder in environment.lean_path if ours else ():
+        if module := next(folder.rglob("*.olean"), None):
+            with module.open("rb") as opened:
+                header = opened.read(_OLEAN_HEADER_BYTES).decode("ascii", "replace")
+            theirs = re.search(r"[0-9a-f]{40}", header)
+            if ours and theirs and f"{toolchain.version}\0" in header and ours[1] not in theirs[0]:
+                return (
+                    f"{folder} was built by another build of Lean {toolchain.version}: commit "
+                    f"{theirs[0][:12]}, while {toolchain.prefix} is {ours[1][:12]}. Set "
+                    "BESTFIRST_LEAN to the `lean` that built it, or build it with this one."
+                )
+    return None

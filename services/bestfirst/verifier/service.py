@@ -4,6 +4,7 @@ import logging
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from bestfirst.core.contracts import questions
@@ -31,13 +32,17 @@ from bestfirst.verifier.document import BOM, Document, Owner
 from bestfirst.verifier.dojo.theorems import DojoTheorem
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.indexes import BUILD_SECONDS, Indexes
+from bestfirst.verifier.kernel_check import KernelCheck
 from bestfirst.verifier.layout import restated, with_negation
 from bestfirst.verifier.loader import Loader, RejectedError
+from bestfirst.verifier.parts import PARTS
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
+from bestfirst.verifier.portable.check import PortableCheck
 from bestfirst.verifier.stepper import Stepper
 
 log = logging.getLogger(__name__)
 
+_PORTABLE_QUESTIONS = ("outline", "probe", "read_steps")
 _EXTRACTION_SLACK = 4  # it runs every step again, and nested steps more than once
 
 
@@ -81,7 +86,8 @@ class LeanVerifier:
 
     async def index(self, header: str) -> None:
         """Have the lemmas of these imports indexed, however long that takes."""
-        await self._indexes.complete(await self._loader.imports(Source(header)), BUILD_SECONDS)
+        if self._answers(source := Source(header), "premises"):
+            await self._indexes.complete(await self._loader.imports(source), BUILD_SECONDS)
 
     async def fetch(self, theorem: Theorem, owner: str) -> Fetched:
         return await self._dojo(Source("", theorem=theorem, owner=owner)).fetch()
@@ -89,9 +95,13 @@ class LeanVerifier:
     async def open(self, source: Source, only: Sequence[int | str] = ()) -> Opened:
         await self._refresh(source)
         environment = self._environments.of(source)
-        if not environment.programs:
+        if source.theorem and not environment.programs:
             return await self._dojo(source).open()
-        opened = Opened(lean=environment.toolchain.version, fingerprint=environment.fingerprint)
+        opened = Opened(
+            lean=environment.toolchain.version,
+            check=environment.check,
+            fingerprint=environment.fingerprint,
+        )
         try:
             document = await self._loader.load(source)
         except RejectedError as error:
@@ -101,12 +111,14 @@ class LeanVerifier:
         opened.problem = document.problem(only)
         opened.broken = broken_proofs(source.text, document)
         opened.diagnostics, opened.excused = document.diagnostics, document.excused
-        opened.warnings = document.warnings(only)
+        opened.warnings = [*document.warnings(only), *environment.warnings]
         if environment.header and not (await self._loader.header(source)).header:
             opened.warnings.append(f"The file has no imports, so it got: {environment.header}")
         return opened
 
     async def extract(self, source: Source) -> list[Extracted]:
+        if not self._environments.of(source).programs:
+            raise BadRequestError("The portable backend cannot extract steps (lean_backend).")
         request = {"op": "extract", "text": source.text.removeprefix(BOM)}
         try:
             async with self._pool.lease(await self._loader.imports(source)) as worker:
@@ -127,8 +139,8 @@ class LeanVerifier:
 
     async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
         """LeanDojo cannot answer, so our own worker replays its states too."""
-        if not self._environments.of(state.source).programs:
-            return None
+        if not self._answers(state.source, question):
+            return {"complete": True} if question == "premises" else None
         imports = await self._loader.imports(state.source)
         if question == "premises":
             return await self._premises(imports, state)
@@ -147,7 +159,7 @@ class LeanVerifier:
         masked: Mapping[int, BrokenProof] | None = None,
     ) -> Checked:
         await self._refresh(source)
-        if not self._environments.of(source).programs:
+        if source.theorem and not self._environments.of(source).programs:
             return await self._dojo(source).check_plainly(proofs[0], source.allow_axioms)
         check = await self._final_check(source, partial=partial)
         return await check.check(await self._loader.reload(source), proofs, masked or {})
@@ -181,15 +193,17 @@ class LeanVerifier:
 
     async def verify(self, source: Source, proof: str | None) -> Verification:
         await self._refresh(source)
-        lean = self._environments.of(source).toolchain.version
+        environment = self._environments.of(source)
+        refusal = partial(
+            Verification, valid=False, lean=environment.toolchain.version, check=environment.check
+        )
         try:
             if proof is None:
                 async with self._loader.reading(source):
                     return await (await self._final_check(source)).verify_file()
             document = await self._loader.load(source)
         except RejectedError as error:
-            found = [error.diagnostic]
-            return Verification(valid=False, reason=str(error), diagnostics=found, lean=lean)
+            return refusal(reason=str(error), diagnostics=[error.diagnostic])
         check = await self._final_check(source)
         holes = document.open_holes(())
         if len(holes) != 1:
@@ -197,11 +211,17 @@ class LeanVerifier:
             reason = document.problem(()) or reason
         elif not (reason := document.problem([holes[0].line]) or holes[0].unsearchable or ""):
             return await check.verify_proof(document, textwrap.dedent(proof.replace("\r\n", "\n")))
-        return Verification(valid=False, reason=reason, diagnostics=document.diagnostics, lean=lean)
+        return refusal(reason=reason, diagnostics=document.diagnostics)
 
     async def _refresh(self, source: Source) -> None:
         if outdated := await self._environments.refresh(source):
             self._pool.retire(outdated)
+
+    def _answers(self, source: Source, question: str) -> bool:
+        environment = self._environments.of(source)
+        if not environment.programs:
+            return question in _PORTABLE_QUESTIONS and not source.theorem
+        return not any(question in PARTS[part].questions for part in environment.parts_off)
 
     async def _premises(self, imports: Imports, state: State) -> Any:
         """The imports are indexed when a goal first needs their lemmas."""
@@ -223,8 +243,10 @@ class LeanVerifier:
 
     async def _final_check(self, source: Source, *, partial: bool = False) -> FinalCheck:
         imports = await self._loader.imports(source)
+        if not imports.environment.programs:
+            return PortableCheck(self._pool, self._settings, imports, source)
         self._compilers.on_check(imports)
-        return FinalCheck(
+        return KernelCheck(
             self._pool, self._compilers, self._settings, imports, source, partial=partial
         )
 

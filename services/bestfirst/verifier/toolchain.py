@@ -1,17 +1,12 @@
-"""Finds the user's Lean, or installs one, and builds our two Lean programs with it."""
+"""Finds the user's Lean, or installs one."""
 
-import atexit
-import hashlib
 import os
 import platform
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from rich.console import Console
@@ -22,13 +17,11 @@ from bestfirst.core.settings import Settings
 from bestfirst.verifier import elan
 
 TESTED_VERSION = "4.33.0"
-OLDEST_VERSION = (4, 33)
+OLDEST_VERSION = (4, 33)  # that the worker is written for
 MANAGED = "managed"
 _KERNEL_FIXED = (4, 34, 1)  # the last release known to mend a soundness bug
 _ELAN_TOOLCHAIN = f"leanprover/lean4:v{TESTED_VERSION}"
 _GET_ELAN = "curl -sSf https://elan.lean-lang.org/elan-init.sh | sh -s -- -y"
-_SOURCES = Path(__file__).parent / "lean"
-_PROGRAMS = ("worker", "checker")
 
 
 @dataclass(frozen=True)
@@ -72,6 +65,10 @@ class Toolchain:
         )
 
     @property
+    def has_leanchecker(self) -> bool:
+        return (self.prefix / "bin/leanchecker").is_file()
+
+    @property
     def sources(self) -> Path:
         return self.prefix / "src/lean"
 
@@ -79,6 +76,12 @@ class Toolchain:
     def variables(self) -> dict[str, str]:
         """Lake finds `lean` and the C compiler on PATH."""
         return {**os.environ, "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+
+
+class CommandError(SetupError):
+    def __init__(self, command: Sequence[str | Path], output: str) -> None:
+        super().__init__(f"`{' '.join(map(str, command))}` failed:\n{output.strip()[-2000:]}")
+        self.output = output
 
 
 def run(
@@ -89,8 +92,7 @@ def run(
     except OSError as error:
         raise SetupError(f"Cannot run {command[0]}: {error.strerror}.") from None
     if done.returncode:
-        output = (done.stdout + done.stderr).strip()[-2000:]
-        raise SetupError(f"`{' '.join(map(str, command))}` failed:\n{output}")
+        raise CommandError(command, done.stdout + done.stderr)
     return done.stdout
 
 
@@ -109,7 +111,7 @@ def _on_path() -> Toolchain | None:
     # Asking elan's `lean` anything can start a download, so go to what elan has installed.
     installed = [Toolchain.of(prefix / "bin/lean") for prefix in elan.installed()]
     usable = [toolchain for toolchain in installed if toolchain.supported]
-    return min(usable, key=lambda toolchain: toolchain.version, default=None)
+    return max(usable, key=lambda toolchain: toolchain.release, default=None)
 
 
 def find_toolchain(settings: Settings) -> Toolchain | None:
@@ -154,45 +156,3 @@ def project_toolchain(project: Path, settings: Settings, console: Console) -> To
         f"{project} needs {name}, which is not installed. Run `elan toolchain install {name}`, "
         "or set BESTFIRST_LEAN to that version's `lean`."
     )
-
-
-def programs_folder(toolchain: Toolchain, settings: Settings) -> Path:
-    digest = hashlib.sha256(f"{toolchain.prefix} {toolchain.commit}".encode())
-    for source in sorted([*_SOURCES.rglob("*.lean"), _SOURCES / "lakefile.toml"]):
-        digest.update(source.read_bytes())
-    return settings.cache_dir / "programs" / f"{toolchain.version}-{digest.hexdigest()[:16]}"
-
-
-def ensure_programs(toolchain: Toolchain, settings: Settings, console: Console) -> Path:
-    """The folder with `worker` and `checker`, built once for each toolchain."""
-    folder = programs_folder(toolchain, settings)
-
-    def build() -> None:
-        package = shutil.copytree(_SOURCES, folder / "package", copy_function=shutil.copyfile)
-        console.print(f"Building the worker for Lean {toolchain.version}: a few minutes, once.")
-        try:
-            with console.status("Compiling"):
-                run([toolchain.prefix / "bin/lake", "build"], package, toolchain.variables)
-        except SetupError as error:
-            raise SetupError(
-                f"{error}\n\nThe worker does not compile on Lean {toolchain.version}; it is tested "
-                f"on {TESTED_VERSION}. Move the project to that version or, outside a project, "
-                f"set BESTFIRST_LEAN={MANAGED} to have it installed."
-            ) from None
-        for name in _PROGRAMS:
-            (package / ".lake/build/bin" / name).rename(folder / name)
-        shutil.rmtree(package)
-
-    return conda.make_once(folder, console, build)
-
-
-@cache
-def index_folders(programs: Path) -> tuple[Path, ...]:
-    """The one beside the programs. If that is read-only, as in an image, also a temporary one."""
-    with suppress(OSError):
-        (programs / "indexes").mkdir(exist_ok=True)
-    if os.access(programs / "indexes", os.W_OK):
-        return (programs / "indexes",)
-    scratch = tempfile.mkdtemp(prefix="bestfirst-indexes-")
-    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    return programs / "indexes", Path(scratch)

@@ -19,7 +19,8 @@ from bestfirst.core.contracts.jobs import NO_HOLES, JobStatus, ProveRequest, Rep
 from bestfirst.core.runtime.files import lean_files, read_text, replace_text
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.lake import build, build_imports
-from bestfirst.verifier.toolchain import ensure_programs, project_toolchain
+from bestfirst.verifier.programs import on_toolchain
+from bestfirst.verifier.toolchain import project_toolchain
 
 _GIVES_UP = re.compile(r"\b(sorry|admit|stop)\b")
 
@@ -50,7 +51,7 @@ class ProjectRun:
         self._graph = ImportGraph(project)
         self._unsaved: dict[Path, str] = {}
         if not settings.url:
-            ensure_programs(self._toolchain, settings, console)
+            on_toolchain(self._toolchain, settings, console)
 
     def results(self, files: list[Path], template: ProveRequest) -> Iterator[FileResult]:
         """Of the files in which there is something to do."""

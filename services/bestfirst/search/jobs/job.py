@@ -154,7 +154,12 @@ class JobWork:
             search.workers = 1
         planners = [planner.profile.name for planner in context.planners]
         return Setup(
-            lean=opened.lean, policy=profile.name, planners=planners, budget=budget, search=search
+            lean=opened.lean,
+            check=opened.check,
+            policy=profile.name,
+            planners=planners,
+            budget=budget,
+            search=search,
         )
 
     async def _search(self, opened: Opened, setup: Setup, budget: TimeBudget) -> None:

@@ -129,6 +129,12 @@ def merge_steps(proof: Proof) -> Iterator[Proof]:
         yield replace(rest, tactic=f"{word} {found[1]}{pattern}")
 
 
+def drop_done(proof: Proof) -> Iterator[Proof]:
+    """A `done` only made the search refuse a tactic that leaves goals."""
+    if proof.tactic.endswith("\ndone"):
+        yield Proof(proof.tactic.removesuffix("\ndone"))
+
+
 def drop_names(proof: Proof) -> Iterator[Proof]:
     """A name that nothing refers to becomes `_`, or goes."""
     texts = [part.text for part in proof.parts]

@@ -23,7 +23,7 @@ _FLEXIBLE = re.compile(r"(simp|grind|omega|decide|rfl|aesop|n?linarith|norm_num|
 _GENERALIZING = re.compile(r"(.*? )generalizing (.*?)( with\b.*| <;>.*|)", re.S)
 _LOCAL_EDITS = (edits.inline_have, edits.one_term, edits.share_closer, edits.lemma_binders)
 # These nearly always hold, so they are made everywhere and checked once.
-_SAFE_EDITS = (edits.merge_steps, edits.drop_names, edits.join_cases)
+_SAFE_EDITS = (edits.merge_steps, edits.drop_done, edits.drop_names, edits.join_cases)
 
 Place = tuple[int, ...]
 Visit = Callable[[State, Place], Awaitable[None]]

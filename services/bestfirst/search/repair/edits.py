@@ -9,14 +9,14 @@ from bestfirst.core.contracts.probe import Message, Span
 from bestfirst.search.repair.script import Script, replace_block
 
 _UNKNOWN = re.compile(
-    r"[Uu]nknown (?:identifier|constant) `([^`]+)`"
-    r"|Invalid field.*?does not contain `([^`]+)`"
+    r"[Uu]nknown (?:identifier|constant) [`'](\S+)[`']"  # before 4.23, Lean quotes with `'`
+    r"|[Ii]nvalid field.*?does not contain [`'](\S+)[`']"
     r"|[Ii]nvalid dotted identifier.*?`([^`]+)`",
     re.DOTALL,
 )
 _DEPRECATED = re.compile(r"`([^`]+)` has been deprecated.*?`([^`]+)`", re.DOTALL)
 _DOES_NOTHING = re.compile(r"made no progress|[Nn]o goals|`stop` gives up")
-_NO_CASE = re.compile(r"Alternative `([^`]+)` has not been provided")
+_NO_CASE = re.compile(r"[Aa]lternative [`'](\S+)[`'] has not been provided")
 _NAME = re.compile(r"[^\W\d][\w'?!]*")
 _LOCAL_NAMES = 2
 _STEPS_BACK = 2

@@ -109,7 +109,7 @@ class Search:
             raise
         self._context.usage.expansions += 1
         current.frontier.add_moves(task.visit, moves)
-        if outlined and await self._context.use(Answers).outline(node):
+        if outlined:
             current.frontier.push(Task(Action.SELECT_LEMMAS, task.visit, _SELECTION_RANK))
 
     async def _select_lemmas(self, current: Pass, task: Task) -> None:

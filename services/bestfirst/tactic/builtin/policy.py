@@ -10,8 +10,8 @@ from pathlib import Path
 
 from bestfirst.core.contracts.outline import Outline, Premises
 from bestfirst.core.contracts.policy import Candidate, PolicyProfile, Proposal, Query
+from bestfirst.core.lean_text.outline import outline_from_text
 from bestfirst.tactic.builtin import rules
-from bestfirst.tactic.builtin.from_text import outline_from_text
 from bestfirst.tactic.builtin.goal import Goal
 from bestfirst.tactic.builtin.rule import RULES, Rule
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.verifier import Source, State, Verifier
-from bestfirst.tactic.printed import PrintedGoal, first_goal
+from bestfirst.core.lean_text.goals import PrintedGoal, first_goal
 
 # The environment need not have the editor's own plug-in.
 _PLUG_IN = re.compile(r"^import (LLMlean|LLMstep|LeanCopilot)\b.*$", re.MULTILINE)

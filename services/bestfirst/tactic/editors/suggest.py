@@ -14,11 +14,11 @@ from bestfirst.core.contracts.errors import BadRequestError, UnavailableError
 from bestfirst.core.contracts.policy import Candidate, Policy, Query
 from bestfirst.core.contracts.suggestions import Suggestion, Suggestions
 from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State, Verifier
+from bestfirst.core.lean_text.goals import first_goal
 from bestfirst.core.settings import Settings
 from bestfirst.tactic.editors.locate import Located, in_context, restated
 from bestfirst.tactic.editors.prompts import EditorQuery
 from bestfirst.tactic.models.cleaning import ranked
-from bestfirst.tactic.printed import first_goal
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

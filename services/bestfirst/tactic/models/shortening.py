@@ -1,6 +1,6 @@
 """Fits a printed state into a prompt. `docs/models.md` states the rule."""
 
-from bestfirst.tactic import printed
+from bestfirst.core.lean_text import goals as printed
 
 _GAP = " ⋯ "
 

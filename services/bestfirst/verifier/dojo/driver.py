@@ -1,4 +1,4 @@
-"""A program: one LeanDojo `Dojo`, behind the transport of `Bestfirst/Serve.lean`.
+"""A program: one LeanDojo `Dojo`, behind the transport of `Core/Serve.lean`.
 
 It runs in the sandbox, and imports nothing of bestfirst. It sets no limits: its owner kills it,
 starts another, and the paths of the requests replay what was lost.

@@ -13,9 +13,9 @@ from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.programs import on_toolchain
 from bestfirst.verifier.project import in_project, with_libraries
-from bestfirst.verifier.sandbox import Sandbox
-from bestfirst.verifier.toolchain import ensure_programs, index_folders, project_toolchain, run
+from bestfirst.verifier.toolchain import project_toolchain, run
 
 _TRACER = Path(__file__).with_name("tracer.py")
 
@@ -37,8 +37,5 @@ def traced_environment(url: str, commit: str, settings: Settings, console: Conso
 
     conda.make_once(folder, console, trace)
     toolchain = project_toolchain(traced, settings, console)
-    bare = Environment(toolchain, None, Sandbox.probe(toolchain.prefix), traced=traced)
-    if not toolchain.supported:
-        return with_libraries(bare, traced)
-    programs = ensure_programs(toolchain, settings, console)
-    return in_project(replace(bare, programs=programs, indexes=index_folders(programs)), traced)
+    bare = replace(on_toolchain(toolchain, settings, console), traced=traced)
+    return in_project(bare, traced) if bare.programs else with_libraries(bare, traced)

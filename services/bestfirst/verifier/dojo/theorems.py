@@ -1,6 +1,5 @@
 """One theorem of a traced repository. On an old toolchain this also opens and checks it."""
 
-import re
 import textwrap
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,20 +10,15 @@ from pydantic import BaseModel
 from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.verifier import Checked, Fetched, Opened, OpenHole, Verdict
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.judgement import SORRY, Axiom, AxiomKind, Judgement
+from bestfirst.verifier.judgement import SORRY, Axiom, Judgement, kind_by_name
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
+from bestfirst.verifier.portable.audit import listed_axioms
 from bestfirst.verifier.process import retrying
 
 _PLAIN = (
     "This Lean is too old for the final check. The proof was compiled in a fresh process and its "
     "axioms were audited, but it was not replayed through the kernel apart from the file's code."
 )
-# Plain Lean gives only names. The repository is one that the operator trusts.
-_KINDS: dict[str, AxiomKind] = {
-    **dict.fromkeys(("propext", "Classical.choice", "Quot.sound"), "standard"),
-    **dict.fromkeys(("Lean.ofReduceBool", "Lean.ofReduceNat", "Lean.trustCompiler"), "native"),
-}
-_AUDIT = re.compile(r"'.*' (?:does not depend on any axioms|depends on axioms: \[(.*)\])\s*", re.S)
 
 
 class _Place(BaseModel):
@@ -64,7 +58,9 @@ class DojoTheorem:
             unsearchable=None,
         )
         version = environment.toolchain.version
-        return Opened(lean=version, fingerprint=environment.fingerprint, holes=[hole])
+        return Opened(
+            lean=version, check="audit", fingerprint=environment.fingerprint, holes=[hole]
+        )
 
     async def check_plainly(self, proof: str, allowed: Collection[str]) -> Checked:
         place = await self._place()
@@ -78,15 +74,12 @@ class DojoTheorem:
         reply = await retrying(compile_text)
         errors = [found["data"] for found in reply["messages"] if found["severity"] == "error"]
         last = text.count("\n") + 2
-        audits = [
-            _AUDIT.fullmatch(m["data"]) for m in reply["messages"] if m["pos"]["line"] == last
-        ]
-        if reply["code"] or len(audits) != 1 or not audits[0]:
+        audits = [listed_axioms(m["data"]) for m in reply["messages"] if m["pos"]["line"] == last]
+        if reply["code"] or len(audits) != 1 or (names := audits[0]) is None:
             verdict = Verdict(rejected=errors[0] if errors else "its axioms cannot be audited")
         else:
-            names = re.findall(r"[^\s,]+", audits[0][1] or "")
             sorries = ["this or an earlier proof"] if SORRY in names else []
-            axioms = [Axiom(name=name, kind=_KINDS.get(name, "other")) for name in names]
+            axioms = [Axiom(name=name, kind=kind_by_name(name)) for name in names]
             verdict = Judgement(command=0, axioms=axioms, sorries=sorries).verdict(allowed)
         text = place.with_proof(" sorry") if verdict.rejected else text
         return Checked(text=text, verdicts={0: verdict}, warnings=[_PLAIN])

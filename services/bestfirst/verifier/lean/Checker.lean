@@ -1,5 +1,5 @@
-import Bestfirst.Judge
-import Bestfirst.Serve
+import Bestfirst.Check.Judge
+import Bestfirst.Core.Serve
 
 /-! The checker. It reads headers and judges exported declarations, and runs no code of any file. -/
 

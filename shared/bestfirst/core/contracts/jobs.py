@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from bestfirst.core.contracts.wire import AllowedAxioms, Body, Diagnostic, Text, Theorem
+from bestfirst.core.contracts.wire import AllowedAxioms, Body, Check, Diagnostic, Text, Theorem
 
 NO_HOLES = "There is no `sorry` and no statement without a proof."
 MOST_AGENTS = 1024
@@ -158,6 +158,7 @@ class Setup(BaseModel):
     """What a result was obtained with, every default filled in."""
 
     lean: str
+    check: Check = "kernel"
     policy: str
     planners: list[str] = []
     budget: Budget

@@ -1,25 +1,29 @@
-"""A goal's structure, as the worker reports it (`Bestfirst/Outline.lean`)."""
+"""A goal's structure, as the worker reports it (`Outline/Outline.lean`)."""
 
 from typing import Literal
 
 from pydantic import BaseModel
 
 MATHLIB_TACTICS = (
-    *("aesop", "field_simp", "gcongr", "linarith", "nlinarith", "norm_num", "positivity", "ring"),
-    *("ring_nf", "tauto"),
+    *("abel1", "aesop", "field_simp", "fin_cases", "fun_prop", "gcongr", "interval_cases"),
+    *("linarith", "linear_combination", "nlinarith", "norm_num", "order", "positivity", "qify"),
+    *("ring1", "ring_nf", "tauto", "zify"),
 )
-# An outline says which of these the goal's file has imported.
-KNOWN_TACTICS = (
-    *("ac_rfl", "by_cases", "bv_omega", "decide", "ext", "fun_cases", "fun_induction", "funext"),
-    *("grind", "norm_cast", "obtain", "omega", "push_cast", "rcases", "rwa", "simp_all", "simpa"),
-    *("solve_by_elim", *MATHLIB_TACTICS),
+COMMON_TACTICS = (
+    *("ac_rfl", "by_cases", "bv_omega", "decide", "decide +kernel", "ext", "fun_cases"),
+    *("fun_induction", "funext", "grind", "norm_cast", "obtain", "omega", "push_cast", "rcases"),
+    *("rwa", "simp_all", "simpa", "solve_by_elim"),
 )
+# An outline says which of these the goal's file has. `constructor!` came with Lean 4.35.
+KNOWN_TACTICS = (*COMMON_TACTICS, *MATHLIB_TACTICS, "constructor!")
 NATIVE_TACTICS = ("bv_decide",)  # listed only where the request allows their axioms
-# The worker's own steps (`Bestfirst/Searches.lean`). A proof has the tactics that they find.
+# The worker's own steps (`Outline/Searches.lean`). A proof has the tactics that they find.
 SEARCHING_TACTICS = ("chain?", "witness?", "loop?", "whichever?")
 
 
-Operator = Literal["division", "inverse", "less", "cast", "size"]
+Operator = Literal[
+    "division", "inverse", "less", "cast", "size", "sum", "product", "absolute", "subtraction"
+]
 
 
 class Statement(BaseModel):
@@ -112,7 +116,7 @@ class Definition(BaseModel):
 
 
 class Law(BaseModel):
-    """A theorem of the project about the goal's constants (`Bestfirst/Laws.lean`)."""
+    """A theorem of the project about the goal's constants (`Shared/Laws.lean`)."""
 
     name: str
     kind: Literal["defining", "simplifying", "equation", "other"]
@@ -121,7 +125,7 @@ class Law(BaseModel):
 
 
 class Consequence(BaseModel):
-    """A quantified hypothesis or a lemma, applied to facts (`Bestfirst/Forward.lean`)."""
+    """A quantified hypothesis or a lemma, applied to facts (`Shared/Forward.lean`)."""
 
     term: str
     source: str
@@ -198,7 +202,7 @@ class PremiseStep(Premise):
 
 
 class Premises(BaseModel):
-    """The theorems that are selected for a goal (`Bestfirst/Premises.lean`), best first."""
+    """The theorems that are selected for a goal (`Premises/Premises.lean`), best first."""
 
     steps: list[PremiseStep] = []
     related: list[Premise] = []

@@ -1,4 +1,4 @@
-"""What can be asked about the first goal of a state. `Worker.lean` has the other side.
+"""What can be asked about the first goal of a state. The worker's parts answer.
 
 An answer is None, or empty, if Lean cannot give one within a tactic's limits.
 """
@@ -19,6 +19,8 @@ from bestfirst.core.contracts.outline import (
 )
 from bestfirst.core.contracts.probe import Probe
 from bestfirst.core.contracts.verifier import NATIVE, State, Verifier
+
+PROBE = "probe?\n"  # begins a step of a path that leads to a gap of the proof after it
 
 
 class Identity(BaseModel):
@@ -130,7 +132,7 @@ async def probe(verifier: Verifier, state: State, text: str, effort: float) -> P
 
 def gap_state(state: State, text: str, gap: int) -> State:
     """The state of one of the gaps that `probe` has found in the text."""
-    return state.after(f"probe?\n{text}", gap)
+    return state.after(PROBE + text, gap)
 
 
 async def similar_names(verifier: Verifier, state: State, name: str) -> list[Declaration]:

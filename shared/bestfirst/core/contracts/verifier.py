@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
-from bestfirst.core.contracts.wire import AllowedAxioms, Body, Diagnostic, Text, Theorem
+from bestfirst.core.contracts.wire import AllowedAxioms, Body, Check, Diagnostic, Text, Theorem
 
 _CASE_LINE = re.compile(r"^case .*\n", re.MULTILINE)
 NATIVE = "native"  # in `allow_axioms`: those that `bv_decide` and `native_decide` make
@@ -132,6 +132,7 @@ class BrokenProof(BaseModel):
 
 class Opened(BaseModel):
     lean: str
+    check: Check = "kernel"
     fingerprint: str  # changes whenever the environment could judge a text differently
     problem: str | None = None  # why the input is invalid
     holes: list[OpenHole] = []
@@ -208,6 +209,7 @@ class Verification(BaseModel):
     diagnostics: list[Diagnostic] = []
     warnings: list[str] = []
     lean: str
+    check: Check = "kernel"
 
 
 class Verifier(Protocol):

@@ -30,6 +30,8 @@ AllowedAxioms = Annotated[
     list[Annotated[Text, AfterValidator(_not_sorry)]],
     Field(max_length=100, description="Further axioms by name, or `native`."),
 ]
+# The final check: the worker's, or the portable one with or without a replay by `leanchecker`.
+Check = Literal["kernel", "leanchecker", "audit"]
 
 
 class Body(BaseModel):

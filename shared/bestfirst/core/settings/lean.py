@@ -1,7 +1,7 @@
 """The settings that say what Lean may import. `docs/projects.md` gives each one's effect."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
@@ -20,6 +20,7 @@ class Repository(Body):
 
 class LeanSettings(BaseModel):
     lean: str | None = None
+    lean_backend: Literal["auto", "worker", "portable"] = "auto"
     header: str = ""
     project: Path | None = None
     environments: dict[str, NamedProject] = {}

@@ -34,12 +34,13 @@ def decreasing(goal: Goal) -> Offers:
 
 fixed_rule("rfl", "rfl", when=lambda goal: goal.target.head in ("Eq", "Iff", "HEq"))
 fixed_rule("decide", "decide", "decide", when=_is_closed)
-fixed_rule("decide_kernel", "decide +kernel", "decide", when=_is_closed, costly=True)
+fixed_rule("decide_kernel", "decide +kernel", "decide +kernel", when=_is_closed, costly=True)
 fixed_rule("omega", "omega", "omega", when=lambda goal: goal.is_arithmetic)
 fixed_rule("trivial", "trivial", when=lambda goal: "chain?" not in goal.tactics)
 fixed_rule("ac_rfl", "ac_rfl", "ac_rfl", when=lambda goal: goal.target.head == "Eq")
 fixed_rule("bv_omega", "bv_omega", "bv_omega", when=lambda goal: goal.target.carrier == "BitVec")
 fixed_rule("bv_decide", "bv_decide", "bv_decide", when=lambda goal: goal.has_bit_vectors)
+fixed_rule("library_search", "exact?", "exact?", costly=True)  # where no lemmas are selected
 fixed_rule("solve_by_elim", "solve_by_elim", "solve_by_elim", when=lambda goal: goal.facts)
 
 

@@ -45,9 +45,15 @@ def intro_hidden(goal: Goal) -> Offers:
 fixed_rule("conjunction", "constructor", when=_head_is("And", "Iff"))
 fixed_rule("left", "left", when=_head_is("Or"))
 fixed_rule("right", "right", when=_head_is("Or"))
-fixed_rule("constructor", "constructor", when=_is_inductive)
 fixed_rule("split", "split", when=lambda goal: goal.target.branches)
 fixed_rule("congr", "congr 1", when=_head_is("Eq"))
+
+
+@rule(when=_is_inductive)
+def constructor(goal: Goal) -> Offers:
+    """Where Lean has `constructor!`, the plain one warns if several constructors fit."""
+    several = len(goal.outline.constructors) > 1
+    yield offer("constructor!" if several and "constructor!" in goal.tactics else "constructor")
 
 
 @rule(when=lambda goal: goal.facts and not goal.target.binders and goal.target.head != "False")

@@ -1,0 +1,96 @@
+import Bestfirst.Shared.Chain
+import Bestfirst.Shared.Evaluate
+
+/-! A proposition in a form that can be evaluated on values. -/
+
+open Lean Meta Bestfirst.Evaluate
+
+namespace Bestfirst
+
+inductive Formula where
+  | equal (left right : Expr)
+  /-- A `Bool`, or a proposition that evaluates to `True` or `False`. -/
+  | decided (e : Expr)
+  /-- An inductive predicate, whose constructors are chained. -/
+  | derivable (p : Expr)
+  /-- Only these values are tried, so "false" is a guess. -/
+  | exists (id : FVarId) (values : Array Expr) (body : Formula)
+  | not (a : Formula)
+  | and (a b : Formula)
+  deriving Inhabited
+
+private def Formula.implies (a b : Formula) : Formula := .not (.and a (.not b))
+
+def Formula.guesses : Formula → Bool
+  | .exists .. => true
+  | .not a => a.guesses
+  | .and a b => a.guesses || b.guesses
+  | _ => false
+
+private def isDerivable (p : Expr) : MetaM Bool := do
+  let env ← getEnv
+  let some (.inductInfo info) := (← unfoldHead p).getAppFn.constName?.bind env.find? | return false
+  return inProject env info.name
+
+/-- `values` gives the values of a type, for quantifiers. -/
+partial def Formula.of [Monad m] [MonadLiftT MetaM m] [MonadControlT MetaM m] (values : Expr → m (Array Expr)) (p : Expr) : m Formula := do
+  let of := Formula.of values
+  let run {α} (action : MetaM α) : m α := action
+  let p := (← run (instantiateMVars p)).cleanupAnnotations.headBeta
+  let «exists» (type : Expr) (body : Expr → Expr) : m Formula := do
+    let pool ← if type.hasFVar then pure #[] else values type
+    withLocalDeclD `x type fun x => do
+      if ← run (isDerivable (body x)) then return .derivable (← run do mkAppM ``Exists #[← mkLambdaFVars #[x] (body x)])
+      if pool.isEmpty then return .decided (.sort 0)
+      return .exists x.fvarId! pool (← of (body x))
+  match_expr p with
+  | Not a => return .not (← of a)
+  | And a b => return .and (← of a) (← of b)
+  | Or a b => return .implies (.not (← of a)) (← of b)
+  | Iff a b => let (a, b) := (← of a, ← of b); return .and (a.implies b) (b.implies a)
+  | Ne _ a b => return .not (← of (← run (mkEq a b)))
+  | Eq type a b => if type.isProp then of (mkIff a b) else return .equal a b
+  | _ =>
+    if p.isArrow then
+      if ← run (isProp p.bindingDomain!) then return .implies (← of p.bindingDomain!) (← of p.bindingBody!)
+    if let .some found ← run (trySynthInstance (mkApp (.const ``Decidable []) p)) then
+      return .decided (mkApp2 (.const ``Decidable.decide []) p found)
+    if p.isAppOfArity ``Exists 2 then return ← «exists» p.appFn!.appArg! (p.appArg!.beta #[·])
+    if p.isForall then return .not (← «exists» p.bindingDomain! (mkNot <| p.bindingBody!.instantiate1 ·))
+    if ← run (isDerivable p) then return .derivable p
+    match ← run (unfoldDefinition? p) with
+    | some unfolded => of unfolded
+    | none => return .decided p
+
+partial def substitute (assignment : FVarIdMap Expr) (e : Expr) : Expr :=
+  e.replace fun part => if part.hasFVar then (part.fvarId?.bind assignment.get?).map (substitute assignment) else part
+
+def Formula.holds? (assignment : FVarIdMap Expr) : Formula → EvalM (Option Bool)
+  | .equal left right => do
+    let some left ← value? assignment left | return none
+    return (← value? assignment right).map (· == left)
+  | .decided e => do
+    let some value ← value? assignment e | return none
+    return if value.isConstOf ``true || value.isConstOf ``True then some true
+      else if value.isConstOf ``false || value.isConstOf ``False then some false else none
+  | .derivable p => do
+    let p := substitute assignment p
+    if p.hasFVar then return none
+    (← read).steps.modify (· + 5000)  -- what it costs, in steps of the evaluator
+    return match ← Chain.prove p (fuel := 300) with
+      | .found _ => some true | .impossible => some false | .unknown => none
+  | .exists id values body => do
+    let lastStep := (← (← read).steps.get) + 100000
+    for value in values do
+      let verdict ← body.holds? (assignment.insert id value)
+      if verdict != some false then return verdict
+      if (← (← read).steps.get) > lastStep then return none
+    return some false
+  | .not a => return (← a.holds? assignment).map (!·)
+  | .and a b => do
+    let first ← a.holds? assignment
+    if first == some false then return first
+    let second ← b.holds? assignment
+    return if second == some true then first else second
+
+end Bestfirst

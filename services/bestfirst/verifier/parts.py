@@ -1,0 +1,128 @@
+"""The worker's optional parts, and the self-tests that a new build must pass.
+
+A part can compile on a new Lean and still give wrong answers there.
+"""
+
+import asyncio
+import tempfile
+from collections.abc import Awaitable, Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bestfirst.core.contracts.outline import Outline, Premises
+from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State
+from bestfirst.core.settings import Settings
+from bestfirst.verifier.compiler import Compilers
+from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.kernel_check import KernelCheck
+from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
+from bestfirst.verifier.process import InputError
+from bestfirst.verifier.stepper import Stepper
+
+REQUIRED = "Core"  # stepping and the check
+_FILE = """\
+def flip' : List Nat → List Nat
+  | [] => []
+  | x :: xs => flip' xs ++ [x]
+theorem holds (xs : List Nat) : flip' (flip' xs) = xs := sorry
+theorem fails (xs : List Nat) : flip' xs = xs := sorry
+example (p q : Prop) : (p ∧ q) = (q ∧ p) := sorry
+"""
+_HOLDS, _FAILS, _LOGIC = (State(Source(_FILE), goal) for goal in range(3))
+_SECONDS = 120  # far more than any of them needs, since a failure is kept
+
+
+class _Trial:
+    def __init__(self, environment: Environment) -> None:
+        self.settings = Settings.model_construct(workers=1, tactic_seconds=_SECONDS)
+        self.pool = Pool(self.settings)
+        self.imports = Imports(environment, "")
+        self.stepper = Stepper(self.pool, self.settings, self.imports)
+
+    async def is_valid(self, text: str) -> bool:
+        compilers = Compilers(self.pool, self.settings)
+        check = KernelCheck(self.pool, compilers, self.settings, self.imports, Source(text))
+        return (await check.verify_file()).valid
+
+    async def ask(self, state: State, question: str, **arguments: object) -> Any:
+        return await self.stepper.ask(state, question, arguments)
+
+
+async def _steps_and_checks(trial: _Trial) -> bool:
+    steps = await trial.stepper.run(_LOGIC, ["rfl", "ext", "simp [and_comm]"], RunOptions())
+    unchecked = "set_option debug.skipKernelTC true\ntheorem t : 1 = 2 := by decide +kernel"
+    return (
+        [step.outcome for step in steps] == [Outcome.ERROR, Outcome.OPEN, Outcome.CLOSED]
+        and await trial.is_valid("theorem t (n : Nat) : n < n + 1 := by omega")
+        and not await trial.is_valid(unchecked)
+    )
+
+
+async def _outlines(trial: _Trial) -> bool:
+    outline = Outline.model_validate(
+        await trial.ask(_HOLDS, "outline", tactics=["omega", "absent"])
+    )
+    found = outline.definitions[0].name, outline.locals[0].is_recursive, outline.tactics
+    return found == ("flip'", True, ["omega"])
+
+
+async def _selects(trial: _Trial) -> bool:
+    with tempfile.TemporaryDirectory(dir=trial.imports.environment.indexes[-1]) as scratch:
+        request = {"op": "index", "modules": [["Init", "Core"]], "path": f"{scratch}/index"}
+        async with trial.pool.writer(trial.imports, Path(scratch)) as process:
+            await process.call(request, _SECONDS)
+        reply = await trial.ask(_LOGIC, "premises", indexes=[request["path"]])
+    return any("comm" in step.name for step in Premises.model_validate(reply).steps)
+
+
+async def _conjectures(trial: _Trial) -> bool:
+    step = "induction xs with\n| nil => rfl\n| cons x xs ih => ?_\nsimp [flip']"
+    rows = await trial.ask(_HOLDS.after(step, 0), "conjecture", explore=False, seconds=_SECONDS)
+    return any("++" in row["statement"] for row in rows or ())
+
+
+async def _refutes(trial: _Trial) -> bool:
+    arguments = {"cases": 100, "seconds": _SECONDS, "ignored": [], "declaration": True}
+    return [bool(await trial.ask(s, "refute", **arguments)) for s in (_FAILS, _HOLDS)] == [
+        True,
+        False,
+    ]
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    questions: tuple[str, ...]
+    self_test: Callable[[_Trial], Awaitable[bool]]
+
+
+# By their module in `lean/Bestfirst/`.
+PARTS = {
+    "Outline": Part("The outline of goals", ("outline", "identify", "values"), _outlines),
+    "Premises": Part("Lemma selection", ("premises", "similar_names", "background"), _selects),
+    "Conjecture": Part("Conjecturing", ("conjecture",), _conjectures),
+    "Refute": Part("Refutation", ("refute",), _refutes),
+}
+
+
+def failed_self_tests(environment: Environment, parts: Collection[str]) -> dict[str, str]:
+    """The reason for each part that fails."""
+    tests = {REQUIRED: _steps_and_checks} | {name: PARTS[name].self_test for name in parts}
+
+    async def run_all() -> dict[str, str]:
+        trial = _Trial(environment)
+        failed: dict[str, str] = {}
+        try:
+            for name, test in tests.items():
+                try:
+                    failed |= {} if await test(trial) else {name: "fails its self-test."}
+                except (InputError, ImportFailedError, ValueError, LookupError) as error:
+                    failed[name] = f"fails its self-test: {str(error).partition(chr(10))[0]}"
+        finally:
+            await trial.pool.close()
+        return failed
+
+    with ThreadPoolExecutor(1) as thread:  # the caller's thread may have an event loop running
+        return thread.submit(asyncio.run, run_all()).result()

@@ -1,0 +1,1 @@
+"""The backend that compiles nothing of ours. It drives the toolchain's own `lean`."""
