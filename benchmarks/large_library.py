@@ -21,7 +21,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.verifier.environments import prepare_environment
 from support import running, verifier_with
 
-REQUESTS = 9
+REQUESTS = 5
 HEADER = "import Large\n"
 NEEDS_A_LEMMA = """\
 open Large in
@@ -71,7 +71,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--modules", type=int, default=3000, help="of 100 theorems each")
-    parser.add_argument("--pause", type=float, default=2)
     options = parser.parse_args()
     if not (options.folder / ".lake/build/lib/lean/Large.olean").exists():
         generate(options.folder, options.modules)
@@ -85,8 +84,9 @@ def main():
         tempfile.TemporaryDirectory() as data,
         running(Path(data), project=options.folder) as server,
     ):
-        without, large = (easy_proof(server, header, options.pause) for header in ("", HEADER))
-        print(f"An easy proof: {large:.3f} s, {without:.3f} s without: {large / without:.2f} times")
+        for pause in (imports + 1, 0):
+            without, large = (easy_proof(server, header, pause) for header in ("", HEADER))
+            print(f"An easy proof after {pause:.1f} s idle: {large:.3f} s, {without:.3f} s without")
         assert server.prove(HEADER + NEEDS_A_LEMMA)["status"] == "proved"
         print(f"The largest worker has {largest_child(psutil.Process(server.process.pid)):.0f} MB")
 

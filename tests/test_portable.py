@@ -98,7 +98,7 @@ async def test_a_step_model_proves_a_step_of_a_plan_and_the_goal(portable, envir
 
 async def test_an_old_lean_is_offered_no_tactic_that_it_lacks(portable):
     """A file with only part of the library stands in for one."""
-    text = "prelude\nimport Init.Core\ntheorem t (a : Nat) : LE.le a a := by sorry"
+    text = "prelude\nimport Init.NotationExtra\ntheorem t (a : Nat) : LE.le a a := by sorry"
     tried = []
 
     class Watched(BuiltinPolicy):

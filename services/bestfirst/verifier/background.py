@@ -6,8 +6,7 @@ from typing import Any
 from bestfirst.core.contracts.verifier import State
 from bestfirst.verifier.document import BOM, Document
 from bestfirst.verifier.environment import Environment
-
-_BUILD_FOLDER = (".lake", "build", "lib", "lean")
+from bestfirst.verifier.sources import source_of
 
 
 async def with_sources(
@@ -30,13 +29,7 @@ async def with_sources(
 
 
 def _read(environment: Environment, module: list[str], first: int, last: int) -> str | None:
-    """From the package that built the module. A worker's names are not trusted to be no paths."""
-    if not all(part.replace("'", "").isidentifier() for part in module):
-        return None
-    for folder in environment.lean_path:
-        if folder.parts[-len(_BUILD_FOLDER) :] == _BUILD_FOLDER:
-            file = folder.parents[len(_BUILD_FOLDER) - 1].joinpath(*module).with_suffix(".lean")
-            if file.is_file():
-                lines = file.read_text(encoding="utf-8-sig", errors="replace").split("\n")
-                return "\n".join(lines[first - 1 : last])
+    if file := source_of(environment, module):
+        lines = file.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+        return "\n".join(lines[first - 1 : last])
     return None

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from bestfirst.core.contracts.wire import Check
+from bestfirst.core.scores import PROJECT_FILE
 from bestfirst.verifier.builds import Build
 from bestfirst.verifier.sandbox import Sandbox
 from bestfirst.verifier.toolchain import Toolchain
@@ -30,6 +31,7 @@ class Environment:
     dynlibs: tuple[Path, ...] = ()
     plugins: tuple[Path, ...] = ()
     module: str = "_stdin"
+    project: Path | None = None
     traced: Path | None = None  # LeanDojo's copy of the repository
     build: Build = field(default_factory=Build)  # changes when a library is built again
     indexes: tuple[Path, ...] = ()  # folders of lemma indexes; new ones go into the last
@@ -53,6 +55,12 @@ class Environment:
             self.check,
         )
         return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+    @property
+    def scores(self) -> Path | None:
+        """The file of the project's learned scores, if it has one."""
+        file = self.project and self.project / PROJECT_FILE
+        return file if file and file.is_file() else None
 
     @property
     def check(self) -> Check:

@@ -1,7 +1,7 @@
 """The lemma indexes of imports, on disk. A module is indexed once, and every worker maps it.
 
 An index covers some modules, and a JSON file beside it lists them with their build times. A set of
-imports uses each index that covers any of its modules, and gets one more for the rest.
+imports uses each index that covers any of its modules, and gets new ones for the rest.
 """
 
 import asyncio
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 Module = tuple[str, ...]  # the parts of its name
 _WAIT_SECONDS = 3  # from the start of a build. After that, searches go on and ask again later
 BUILD_SECONDS = 3600
+_BATCH_MODULES = 400
 _KNOWN_IMPORTS = 256
 
 
@@ -65,15 +66,19 @@ class Indexes:
     async def _build(self, imports: Imports, coverage: Coverage) -> None:
         """In a process that runs no submitted code, and may write only to a folder of its own."""
         folder = imports.environment.indexes[-1]
-        file = folder / f"{uuid.uuid4().hex}.index"
 
         async def write(scratch: Path) -> None:
-            request = {"op": "index", "modules": list(coverage.missing), "path": f"{scratch}/index"}
             async with self._pool.writer(imports, scratch) as process:
-                await process.call(request, BUILD_SECONDS)
-            (scratch / "index").rename(file)
-            (scratch / "list").write_text(json.dumps(dict(coverage.missing.values())))
-            (scratch / "list").rename(file.with_suffix(".json"))
+                for modules in _batches(imports.environment, coverage.missing):
+                    file = folder / f"{uuid.uuid4().hex}.index"
+                    # Lean takes the address to map it at from this path, so each needs its own.
+                    request = {"op": "index", "modules": modules, "path": f"{scratch}/{file.name}"}
+                    await process.call(request, BUILD_SECONDS)
+                    (scratch / file.name).rename(file)
+                    stamps = dict(coverage.missing.pop(module) for module in modules)
+                    (scratch / "list").write_text(json.dumps(stamps))
+                    (scratch / "list").rename(file.with_suffix(".json"))
+                    coverage.files.append(str(file))
 
         try:
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
@@ -81,9 +86,17 @@ class Indexes:
         except (UnavailableError, ImportFailedError, OSError) as error:
             log.warning("The imports could not be indexed, so their lemmas are missing: %s", error)
             coverage.build = None
-        else:
-            coverage.files.append(str(file))
-            coverage.missing = {}
+
+
+def _batches(
+    environment: Environment, missing: dict[Module, tuple[str, int]]
+) -> list[list[Module]]:
+    """Lean's own modules, and then the others, as many at a time as fit into a process's memory."""
+    prefix = f"{environment.toolchain.prefix}/"
+    own = [module for module, (path, _) in missing.items() if path.startswith(prefix)]
+    others = [module for module, (path, _) in missing.items() if not path.startswith(prefix)]
+    parts = (others[at : at + _BATCH_MODULES] for at in range(0, len(others), _BATCH_MODULES))
+    return [batch for batch in (own, *parts) if batch]
 
 
 def _stamp(environment: Environment, module: Module) -> tuple[str, int] | None:

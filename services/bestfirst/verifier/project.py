@@ -60,7 +60,7 @@ def with_libraries(bare: Environment, project: Path) -> Environment:
     listed = lake(toolchain, project, "env", "printenv", "LEAN_PATH")
     folders = [project / part for part in listed.strip().split(":")]
     own = [path.resolve() for path in folders if not path.is_relative_to(toolchain.prefix)]
-    return replace(bare, lean_path=tuple(own))
+    return replace(bare, project=project, lean_path=tuple(own))
 
 
 def in_project(bare: Environment, project: Path, file: Path | None = None) -> Environment:

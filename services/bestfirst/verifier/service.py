@@ -1,5 +1,6 @@
 """The verifier on this machine's Lean processes."""
 
+import asyncio
 import logging
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -23,6 +24,7 @@ from bestfirst.core.contracts.verifier import (
     Verification,
 )
 from bestfirst.core.contracts.wire import Theorem
+from bestfirst.core.runtime.files import read_text
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.background import with_sources
 from bestfirst.verifier.broken import broken_proofs
@@ -38,6 +40,7 @@ from bestfirst.verifier.loader import Loader, RejectedError
 from bestfirst.verifier.parts import PARTS
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
 from bestfirst.verifier.portable.check import PortableCheck
+from bestfirst.verifier.sources import imported_sources
 from bestfirst.verifier.stepper import Stepper
 
 log = logging.getLogger(__name__)
@@ -107,6 +110,7 @@ class LeanVerifier:
         except RejectedError as error:
             opened.problem, opened.diagnostics = str(error), [error.diagnostic]
             return opened
+        opened.has_scores = bool(environment.scores)
         opened.holes = document.open_holes(only)
         opened.problem = document.problem(only)
         opened.broken = broken_proofs(source.text, document)
@@ -139,6 +143,12 @@ class LeanVerifier:
 
     async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
         """LeanDojo cannot answer, so our own worker replays its states too."""
+        environment = self._environments.of(state.source)
+        if question == "scores":
+            return environment.scores and await asyncio.to_thread(read_text, environment.scores)
+        if question == "sources":
+            header = (await self._loader.imports(state.source)).header
+            return await asyncio.to_thread(imported_sources, environment, header)
         if not self._answers(state.source, question):
             return {"complete": True} if question == "premises" else None
         imports = await self._loader.imports(state.source)
