@@ -19,6 +19,7 @@ from bestfirst.core.settings.limits import budget_seconds
 from bestfirst.search.context import Context, Parameters
 from bestfirst.search.hole import HoleWork
 from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.scoring import chosen_scores
 from bestfirst.search.tokens import TokenBudget
 
 # What follows the hole's own command cannot matter, and would only take time.
@@ -41,6 +42,7 @@ async def prove_at_cursor(
         context.for_job(),
         parameters=Parameters.for_policy(context.policy, **own),
         lean=opened.lean,
+        scores=await chosen_scores("auto", settings, context.verifier, source, opened),
         cache_scope=f"{owner} {opened.fingerprint}",
         tokens=TokenBudget(settings.planner_job_tokens),
     )

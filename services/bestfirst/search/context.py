@@ -12,6 +12,7 @@ from bestfirst.core.contracts.jobs import PlanStep, Usage
 from bestfirst.core.contracts.planner import Planner
 from bestfirst.core.contracts.policy import Policy
 from bestfirst.core.contracts.verifier import BrokenProof, Verifier
+from bestfirst.core.scores import Scores
 from bestfirst.search.graph.nodes import Graph
 from bestfirst.search.tokens import TokenBudget
 
@@ -37,6 +38,7 @@ class Parameters:
     planner: Literal["auto", "always", "off"] = "off"
     plan: tuple[str, ...] = ()
     lemmas: tuple[str, ...] = ()  # that the user has named
+    neighbours: bool = True
 
     @classmethod
     def for_policy(cls, policy: Policy, **given: Any) -> "Parameters":
@@ -56,6 +58,7 @@ class Context:
     # The job's.
     parameters: Parameters = field(default=Parameters(width=1, temperature=0, alpha=0))
     lean: str = ""  # its version
+    scores: Scores | None = None
     cache_scope: str = ""  # goals are shared among the jobs that have the same
     usage: Usage = field(default_factory=Usage)
     tokens: TokenBudget = field(default_factory=TokenBudget)
@@ -67,6 +70,11 @@ class Context:
     steps: list[PlanStep] = field(default_factory=list)  # of its plans, as the job shows them
     spent_before: dict[str, float] = field(default_factory=dict)  # by the job, when its turn began
     _shared: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def recalls(self) -> bool:
+        """Whether it learns from its neighbours. A step model that is used alone stays alone."""
+        return bool(self.parameters.neighbours and self.line and self.policy.profile.reads_outline)
 
     def for_job(self) -> "Context":
         return replace(self, usage=Usage(), warnings=[])

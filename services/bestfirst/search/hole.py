@@ -98,6 +98,20 @@ class HoleWork:
             if not root.proved:
                 await self._give_up(root, budget)
                 return
+        await self._write_proof()
+
+    async def stop(self) -> None:
+        """After its search was cut short. A proof that it had found by then is kept."""
+        if self.roots and all(root.proved for root in self.roots) and not self.opened.needs:
+            await self._write_proof()
+        else:
+            self.report.status, self.report.reason = (
+                HoleStatus.NOT_PROVED,
+                "The search was stopped.",
+            )
+
+    async def _write_proof(self) -> None:
+        context = self._context
         self.report.proof = for_each_goal([await self._polish(root) for root in self.roots])
         if self.report.repair and context.broken:
             style = Style.of(self.roots[0].state.source.text)

@@ -29,12 +29,17 @@ class Problem:
     id: str
     line: int
     _text: str
-    _end: int
+    end: int  # of its statement
+    environment: str | None = None  # if it has one of its own
+
+    @property
+    def module(self) -> str:
+        return self.id.partition(":")[0]
 
     @property
     def source(self) -> str:
         """Its file up to the theorem, so a prover sees only what its author saw."""
-        return f"{self._text[: self._end]}:= by sorry\n"
+        return f"{self._text[: self.end]}:= by sorry\n"
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,11 @@ class Reset(Body):
     tails: Tails = Tails(low=0.2, high=0.2)
 
 
+class Teacher(Body):
+    problems: PositiveInt = 10_000
+    seconds: PositiveFloat = 5
+
+
 class Recipe(Body):
     seed: NonNegativeInt = 0
     model: Model
@@ -92,6 +97,7 @@ class Recipe(Body):
     reset: Reset = Reset()
     rollouts: Search = Search()
     evaluation: Search = Search()
+    teacher: Teacher | None = None
     easy: Search | None = None
     cold_start: Schedule = Schedule(epochs=3)
     tuning: Schedule = Schedule()

@@ -40,19 +40,29 @@ class Rollouts:
             agents=1,
             reuse=False,
         )
+        return await self.proofs(await self.jobs(label, problems, budget, options))
+
+    async def proofs(self, jobs: dict[str, Job]) -> dict[str, Proof]:
+        proved = {name: job for name, job in jobs.items() if job.status is JobStatus.PROVED}
+        return {name: await proof_of(self.store.database, job.id) for name, job in proved.items()}
+
+    async def jobs(
+        self, label: str, problems: list[Problem], budget: Budget, options: SearchOptions
+    ) -> dict[str, Job]:
+        """Finished ones, by their problems' ids. The label and checkpoint name the attempt."""
         bar = self.progress.add_task(label, total=len(problems))
 
         async def attempt(problem: Problem) -> tuple[str, Job]:
             request = ProveRequest(
                 source=problem.source,
                 only=[problem.line],
-                environment=self.environment,
+                environment=problem.environment or self.environment,
                 budget=budget,
                 search=options,
                 planner="off",
                 priority="low",
             )
-            job = await self._finished(request, f"{checkpoint} {label} {problem.id}")
+            job = await self._finished(request, f"{options.checkpoint} {label} {problem.id}")
             self.progress.advance(bar)
             return problem.id, job
 
@@ -60,8 +70,7 @@ class Rollouts:
         self.progress.remove_task(bar)
         if jobs and all(job.status is JobStatus.INVALID for _, job in jobs):
             raise BadRequestError(f"Every problem is invalid. {jobs[0][0]}: {jobs[0][1].detail}")
-        proved = [(name, job) for name, job in jobs if job.status is JobStatus.PROVED]
-        return {name: await proof_of(self.store.database, job.id) for name, job in proved}
+        return dict(jobs)
 
     async def _finished(self, request: ProveRequest, key: str) -> Job:
         """By its `key`, a resumed run finds the same job. An error never counts as unsolved."""

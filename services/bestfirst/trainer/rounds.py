@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bestfirst.core.contracts.jobs import Budget, SearchOptions
 from bestfirst.core.contracts.verifier import Pair
 from bestfirst.core.store.checkpoints import Checkpoint
 from bestfirst.core.store.traces import Proof, proofs_by
@@ -61,8 +62,25 @@ class Rounds:
             stage.append(history[-1].score.share)
             yield history[-1]
 
+    async def _first_pairs(self) -> list[Pair]:
+        """The library's, and those of the proofs that the built-in rules find."""
+        if (teacher := self._recipe.teacher) is None:
+            return self._splits.cold_start
+
+        async def teach() -> dict[str, Proof]:
+            problems = sample(self._splits.practice, teacher.problems, f"{self._recipe.seed} rules")
+            budget, options = Budget(seconds=teacher.seconds), SearchOptions(agents=1, reuse=False)
+            label = f"{self._folder.path.name}/teacher"
+            return await self._rollouts.proofs(
+                await self._rollouts.jobs(label, problems, budget, options)
+            )
+
+        proofs = await self._folder.once("0/teacher", dict[str, Proof], teach)
+        taught = _pairs(list(filter(self._splits.admits, proofs.values())))
+        return distinct([*self._splits.cold_start, *taught])
+
     async def _cold_start(self, base: Checkpoint) -> Round:
-        pairs, made = self._splits.cold_start, base
+        pairs, made = await self._first_pairs(), base
         if pairs:
             made = await self._models.train("0", base, pairs, self._recipe.cold_start, [])
         score = await self._evaluate("0", made)
@@ -98,7 +116,7 @@ class Rounds:
         proofs = await self._all_proofs(label)
         found = distinct(_pairs(proofs)) or self._splits.cold_start
         kept, histogram = await self._models.curate(label, best, found, recipe.reset.tails)
-        pairs = distinct([*self._splits.cold_start, *kept])
+        pairs = distinct([*await self._first_pairs(), *kept])
         made = await self._models.train(label, base, pairs, recipe.retraining, [])
         return await self._record(number, "reset", made, len(pairs), histogram)
 

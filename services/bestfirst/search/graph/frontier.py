@@ -20,6 +20,7 @@ from bestfirst.search.graph.nodes import Edge, Graph, Node
 class Action(Enum):
     EXPAND = auto()  # ask the policy for tactics
     SELECT_LEMMAS = auto()  # ask Lean for lemmas, and the policy for tactics that use them
+    RECALL = auto()  # look up the steps of similar theorems
     RUN_TACTICS = auto()  # run the best tactics that are waiting
 
 

@@ -1,12 +1,14 @@
 """One attempt at a job: open the file, work on its holes side by side, check the result."""
 
+import asyncio
 import logging
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from bestfirst.core.contracts.errors import BadRequestError, BestfirstError, OutageError
 from bestfirst.core.contracts.jobs import (
@@ -21,7 +23,7 @@ from bestfirst.core.contracts.policy import CheckpointPolicy
 from bestfirst.core.contracts.verifier import BrokenProof, Checked, Opened, Source
 from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.runtime.meter import metering
-from bestfirst.core.runtime.tasks import each_of
+from bestfirst.core.runtime.tasks import each_of, race
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.secrets import sha256
 from bestfirst.search import schedule
@@ -31,6 +33,7 @@ from bestfirst.search.hole import HoleWork
 from bestfirst.search.jobs.verdicts import apply_verdict, conclude, withdraw_steps
 from bestfirst.search.repair.masks import open_masked
 from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.scoring import chosen_scores
 from bestfirst.search.tokens import TokenBudget
 
 log = logging.getLogger(__name__)
@@ -65,6 +68,7 @@ class JobWork:
             context = replace(context, policy=CheckpointPolicy(context.policy, checkpoint))
         self._context = replace(context, planners=()) if request.planner == "off" else context
         self._broken: dict[int, BrokenProof] = {}  # by the holes that stand for them
+        self._stopping = asyncio.Event()
         self.source_key = ""
         self.holes: list[HoleWork] = []
         self.report = Report()
@@ -86,6 +90,10 @@ class JobWork:
             log.exception("The job failed")
             self.abandon("An internal error; the service's log has the details.")
         return JobStatus.ERROR
+
+    def stop(self) -> None:
+        """End the search, as if its time were up."""
+        self._stopping.set()
 
     def abandon(self, reason: str) -> None:
         """An unchecked proof is only a candidate, so none is handed out."""
@@ -115,7 +123,8 @@ class JobWork:
         seconds = min(self._seconds, self._request.budget.hole_seconds or self._seconds)
         before = context.outage_seconds()
         with self._timed("seconds"):
-            await self._search(opened, report.setup, TimeBudget.of(seconds))
+            context = await self._prepare(opened, report.setup)
+            await self._unless_stopped(self._search(context, opened, TimeBudget.of(seconds)))
         lost = context.outage_seconds() - before
         given_up = any(hole.status is HoleStatus.NOT_PROVED for hole in report.holes)
         if given_up and lost > report.usage.seconds * schedule.TOLERATED_OUTAGE:
@@ -162,9 +171,15 @@ class JobWork:
             search=search,
         )
 
-    async def _search(self, opened: Opened, setup: Setup, budget: TimeBudget) -> None:
+    async def _unless_stopped(self, search: Coroutine[Any, Any, None]) -> None:
+        await race(search, self._stopping.wait())
+        if self._stopping.is_set():
+            await each_of(HoleWork.stop, self._open_holes(range(len(self.holes))), 2)
+
+    async def _prepare(self, opened: Opened, setup: Setup) -> Context:
+        """Makes the holes, and gives the context that they share."""
         parameters = Parameters(
-            **setup.search.model_dump(exclude={"reuse", "checkpoint"}),
+            **setup.search.model_dump(exclude={"reuse", "checkpoint", "scores"}),
             **setup.budget.model_dump(include={"passes", "expansions", "step_seconds"}),
             planner=self._request.planner,
             plan=tuple(self._request.plan),
@@ -174,6 +189,9 @@ class JobWork:
             self._context,
             parameters=parameters,
             lean=opened.lean,
+            scores=await chosen_scores(
+                setup.search.scores, self._settings, self._context.verifier, self._source, opened
+            ),
             cache_scope=scope if reuse else uuid.uuid4().hex,
             usage=self.report.usage,
             tokens=TokenBudget(self._settings.planner_job_tokens),
@@ -185,8 +203,12 @@ class JobWork:
         ]
         self.report.holes = [hole.report for hole in self.holes]
         self.source_key = sha256(f"{scope} {self._source.digest}")
+        return context
+
+    async def _search(self, context: Context, opened: Opened, budget: TimeBudget) -> None:
+        reuse = self._request.search.reuse
         stored = await self._stored(self.source_key) if reuse and self._stored else {}
-        lanes = 2 * parameters.agents  # so that Lean has work while Python does its part
+        lanes = 2 * context.parameters.agents  # so that Lean has work while Python does its part
         groups = dependent_groups(opened.holes)
         linked = {at for group in groups for at in group}
         free = [at for at, hole in enumerate(self.holes) if hole.is_open and at not in linked]
@@ -228,11 +250,11 @@ class JobWork:
         """A hole whose proof is refused gets the time that is left. Further checks count too."""
         checked, refused = await self._check()
         budget = TimeBudget.of(seconds_left)
-        while refused and budget.left:
+        while refused and budget.left and not self._stopping.is_set():
             for hole in refused:
                 hole.reopen()
             with self._timed("seconds"):
-                await self._solve(refused, self._turn(budget, len(refused)))
+                await self._unless_stopped(self._solve(refused, self._turn(budget, len(refused))))
             if not any(hole.report.proof for hole in refused):
                 break
             checked, refused = await self._check()

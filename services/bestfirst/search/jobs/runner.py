@@ -96,6 +96,8 @@ class JobRun:
                         self._claim, report, self._news(state), tree
                     )
                     self._told, tree_wanted = state, requests.tree
+                    if requests.stop:
+                        self._work.stop()
                     if requests.cancel:
                         return
 

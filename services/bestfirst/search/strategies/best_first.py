@@ -15,6 +15,7 @@ from bestfirst.search.answers import Answers
 from bestfirst.search.context import Context
 from bestfirst.search.graph.frontier import Action, Frontier, Move, Task
 from bestfirst.search.graph.nodes import Node
+from bestfirst.search.neighbours.offers import Neighbours
 from bestfirst.search.repair.hints import Hints
 from bestfirst.search.schedule import TimeBudget
 from bestfirst.search.strategies.passes import Pass, TacticRunner
@@ -26,6 +27,7 @@ _AGENTS_FOR_A_SPARE = 3
 _SELECTION_RANK = -1.0
 # While the imports are being indexed, selection is repeated, each time ranked lower, down to this.
 _LAST_SELECTION_RANK = -5.0
+_RECALL_RANK = -0.8  # so that a goal which a quick tactic closes never pays for the index
 
 
 class BestFirst:
@@ -94,6 +96,9 @@ class Search:
                         await self._expand(current, task)
                     case Action.SELECT_LEMMAS:
                         await self._select_lemmas(current, task)
+                    case Action.RECALL:
+                        found = await self._context.use(Neighbours).at(task.visit.node)
+                        current.frontier.add_moves(task.visit, self._moves(task.visit.node, found))
                     case Action.RUN_TACTICS:
                         await self._runner.run_best(current, task.visit)
 
@@ -109,6 +114,10 @@ class Search:
             raise
         self._context.usage.expansions += 1
         current.frontier.add_moves(task.visit, moves)
+        if self._context.recalls:
+            following = self._context.use(Neighbours).after(node)
+            current.frontier.add_moves(task.visit, self._moves(node, following))
+            current.frontier.push(Task(Action.RECALL, task.visit, _RECALL_RANK))
         if outlined:
             current.frontier.push(Task(Action.SELECT_LEMMAS, task.visit, _SELECTION_RANK))
 
@@ -136,7 +145,11 @@ class Search:
         context.usage.model_calls += proposal.model_calls
         context.usage.tokens += proposal.tokens
         context.warn(proposal.warning)
-        candidates = [*context.use(Hints).at(node, premises), *proposal.candidates]
+        return self._moves(node, [*context.use(Hints).at(node, premises), *proposal.candidates])
+
+    def _moves(self, node: Node, candidates: list[Candidate]) -> list[Move]:
+        if scores := self._context.scores:
+            candidates = scores.applied(node.goal, candidates)
         return [Move(each, each.score, _first_effort(each)) for each in candidates]
 
     async def _agent(self, floor: float) -> None:

@@ -32,6 +32,12 @@ class SearchOptions(Body):
     seed: int = Field(0, ge=0, lt=2**63)
     checkpoint: Text | None = Field(None, description="A trained model, to be used alone.")
     reuse: bool = Field(True, description="False ignores what other jobs have proved.")
+    neighbours: bool = Field(True, description="Learn from the proofs above a hole and in imports.")
+    scores: str = Field(
+        "auto",
+        pattern=r"^\w[\w.-]{0,99}$",
+        description="Learned scores: `auto`, `default`, `off`, or those of a training run.",
+    )
 
 
 class ProveRequest(Body):

@@ -146,6 +146,16 @@ async def background(verifier: Verifier, state: State, selected: Sequence[str]) 
     return Background.model_validate(reply or {})
 
 
+async def imported_sources(verifier: Verifier, state: State) -> list[str]:
+    """The texts of the nearest imports, where those are at hand."""
+    return list(await verifier.ask(state, "sources", {}) or ())
+
+
+async def project_scores(verifier: Verifier, state: State) -> str:
+    """The text of the project's learned scores."""
+    return str(await verifier.ask(state, "scores", {}) or "")
+
+
 async def conjectures(
     verifier: Verifier, state: State, seconds: float, *, explore: bool
 ) -> list[Conjecture]:

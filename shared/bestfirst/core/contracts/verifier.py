@@ -134,6 +134,7 @@ class Opened(BaseModel):
     lean: str
     check: Check = "kernel"
     fingerprint: str  # changes whenever the environment could judge a text differently
+    has_scores: bool = False  # its project has learned scores of its own
     problem: str | None = None  # why the input is invalid
     holes: list[OpenHole] = []
     broken: list[BrokenProof] = []
