@@ -58,6 +58,7 @@ def test_every_shape_is_proved_and_a_bad_row_is_named(environment, tmp_path):
     assert b"lean 4." in run.stdout
     page = (tmp_path / "out.html").read_text()
     assert ("<polyline" in page, "&lt;b&gt;" in page, "<b>" in page) == (True, True, False)
+    assert (page.count("<td>proved</td><td>"), page.count("<td>refuted</td>")) == (6, 1)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,9 @@
 """The web page in real Chromium."""
 
+import asyncio
+import re
 import shutil
+from functools import partial
 
 import pytest
 from playwright.async_api import async_playwright, expect
@@ -19,42 +22,162 @@ async def browser():
         yield await playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
+@pytest.fixture(scope="module", params=[("serve", 1280), ("stack", 375)], ids=["desktop", "phone"])
+def site(request, environment, tmp_path_factory):
+    """The single process in a wide window, and the separate services in a narrow one."""
+    command, width = request.param
+    folder, settings = tmp_path_factory.mktemp("data"), {"drain_seconds": 0.5}
+    with running(folder, command=command, api_keys=keys(ann={}, bob={}), **settings) as server:
+        yield server, width
+
+
 @pytest.fixture
-async def page(browser, server, tmp_path):
-    """It leaves a picture of its last state in the test's folder."""
-    permissions = ["clipboard-read", "clipboard-write"]
-    context = await browser.new_context(base_url=server.url, permissions=permissions)
+async def page(browser, site, tmp_path):
+    """It leaves pictures of its last state in the test's folder."""
+    (server, width), permissions = site, ["clipboard-read", "clipboard-write"]
+    context = await browser.new_context(
+        base_url=server.url, permissions=permissions, viewport={"width": width, "height": 800}
+    )
     page, faults = await context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
     await page.goto("/")
+    await give_key(page, "ann")
     yield page
-    await page.screenshot(path=tmp_path / "page.png", full_page=True)
+    for scheme in ("light", "dark"):
+        await page.emulate_media(color_scheme=scheme)
+        await page.screenshot(path=tmp_path / f"{scheme}.png", full_page=True)
+    overflow = await page.evaluate("document.documentElement.scrollWidth") - width
     await context.close()
-    assert faults == []
+    assert (faults, overflow) == ([], 0)
+
+
+async def give_key(page, key):
+    await page.get_by_label("API key").fill(key)
+    await page.get_by_label("API key").press("Enter")
+
+
+def editor(page):
+    return page.get_by_role("textbox", name="Lean")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+async def ends(page, status):
+    await expect(page.get_by_role("status")).to_have_text(status)
 
 
 async def prove(page, text):
-    await page.get_by_role("textbox", name="Lean").fill(text)
-    await page.get_by_role("button", name="Prove").click()
+    await editor(page).fill(text)
+    await button(page, "Prove").click()
 
 
 async def test_typing_a_theorem_and_following_its_proof(page):
-    source = page.get_by_role("textbox", name="Lean")
-    await source.fill("")
-    await source.press_sequentially(
-        r"theorem t : \forall p q : Prop, p \and q \to 1 \le 2 \and q := by sorry"
-    )
-    await expect(source).to_have_value("theorem t : ∀ p q : Prop, p ∧ q → 1 ≤ 2 ∧ q := by sorry")
-    await source.press("Control+Enter")
-    await expect(page.get_by_role("status")).to_have_text("proved")
-    await page.get_by_role("button", name="Copy proof").click()
+    await editor(page).fill("")
+    await editor(page).press_sequentially(r"theorem t (p q : Prop) : p \and q \to q := by sorry")
+    await editor(page).press("Control+Enter")
+    await ends(page, "proved")
+    await button(page, "Copy").click()
     copied = await page.evaluate("navigator.clipboard.readText()")
-    assert copied.startswith("theorem t") and "sorry" not in copied
-    await source.fill("")
+    assert copied.startswith("theorem t (p q : Prop) : p ∧ q → q") and "sorry" not in copied
+    await page.evaluate("localStorage.clear(), sessionStorage.removeItem('draft')")
     await page.reload()
-    await expect(source).to_have_value("theorem t : ∀ p q : Prop, p ∧ q → 1 ≤ 2 ∧ q := by sorry")
-    await expect(page.get_by_role("navigation").get_by_role("link").first).to_have_text("t")
+    await expect(editor(page)).to_have_value("theorem t (p q : Prop) : p ∧ q → q := by sorry")
+
+
+async def test_abbreviations_are_those_of_the_extension(page):
+    typed = {
+        r"\alpha": "α",  # at once, since no other begins like it
+        r"\le \l \foral ": "≤ ← ∀ ",
+        r"\a\b)": "αβ)",
+        r"\<>x": "⟨x⟩",
+        r"\\n \McA": "\\n 𝓐",
+        r"\to": r"\to",
+    }
+    for keys_, text in typed.items():
+        await editor(page).fill("")
+        await editor(page).press_sequentially(keys_)
+        await expect(editor(page)).to_have_value(text)
+    await editor(page).press("Tab")
+    await expect(editor(page)).to_have_value("→")
+    method = await page.context.new_cdp_session(page)
+    for word in ("\\", "and", " \\or x"):  # as a phone's keyboard composes and commits them
+        place = {"selectionStart": len(word), "selectionEnd": len(word)}
+        await method.send("Input.imeSetComposition", {"text": word, **place})
+        await method.send("Input.insertText", {"text": word})
+    await expect(editor(page)).to_have_value("→∧ ∨ x")
+
+
+async def test_a_draft_outlasts_a_reload_an_example_and_a_past_job(page):
+    await prove(page, "theorem past : True := sorry")
+    await ends(page, "proved")
+    await page.goto("/")
+    await editor(page).fill("theorem mine")
+    await page.get_by_label("Seconds").fill("7")
+    await page.get_by_label("Planner").select_option("off")
+    await page.reload()
+    await expect(editor(page)).to_have_value("theorem mine")
+    await expect(page.get_by_label("Seconds")).to_have_value("7")
+    await expect(page.get_by_label("Planner")).to_have_value("off")
+    example = partial(page.get_by_label("Examples").select_option, "Logic")
+    for leave in (example, page.get_by_role("link", name="past", exact=True).first.click):
+        await leave()
+        await expect(editor(page)).not_to_have_value("theorem mine")
+        await page.get_by_label("Earlier drafts").select_option(label="theorem mine")
+        await expect(editor(page)).to_have_value("theorem mine")
+
+
+async def test_a_double_click_is_one_job_and_an_edit_marks_its_result(page):
+    await editor(page).fill("theorem clicked_100 : True := sorry")
+    await button(page, "Prove").dblclick(delay=40)
+    await ends(page, "proved")
+    await page.get_by_label("Filter by name").fill("CLICKED_1")
+    await expect(page.locator("#jobs li")).to_have_text([re.compile("clicked_100proved")])
+    await page.get_by_label("Filter by status").select_option("invalid")
+    await expect(page.get_by_text("No job fits")).to_be_visible()
+    await expect(page.locator("#stale")).to_be_hidden()
+    await editor(page).fill("theorem clicked_100 : False := sorry")
+    await expect(page.locator("#stale")).to_contain_text("belongs to an earlier text")
+    await page.reload()
+    await expect(page.locator("#stale")).to_be_visible()
+    await button(page, "Show that text").click()
+    await expect(page.locator("#stale")).to_be_hidden()
+
+
+async def test_stopping_keeps_the_easy_proofs_each_in_its_row(page):
+    easy = "".join(f"theorem easy{n} (a : Nat) : a < a + {n} := by\n  sorry\n" for n in (1, 2, 3))
+    await prove(page, easy + ENDLESS)
+    await expect(page.locator("#summary")).to_contain_text("3 found")
+    await button(page, "Stop and keep proofs").click()
+    await expect(page.locator("#summary")).to_have_text("4 holes: 3 proved, 1 not proved")
+    await expect(page.locator("#result ins")).to_have_text(["omega"] * 3)
+    await page.locator(".hole b").nth(1).click()
+    await expect(page.locator(".hole").nth(1).get_by_text("⊢ a < a + 2")).to_be_visible()
+    await button(page, "Line 4").click()
+    assert await page.evaluate("document.activeElement.selectionStart") == easy.index("sorry", 60)
+    async with page.expect_download() as download:
+        await page.get_by_role("link", name="Download").click()
+    finished = easy.replace("sorry", "omega") + ENDLESS
+    assert await asyncio.to_thread((await (await download.value).path()).read_text) == finished
+    await button(page, "Put in editor").click()
+    await expect(editor(page)).to_have_value(finished)
+
+
+async def test_messages_are_in_the_page_s_words_and_offer_repair(page):
+    await page.get_by_label("Seconds").fill("99999")
+    await prove(page, ENDLESS)
+    await expect(page.get_by_role("alert")).to_contain_text("limit")
+    assert not re.search(r"budget|_seconds", await page.get_by_role("alert").inner_text())
+    await page.get_by_label("Seconds").fill("0.3")
+    await button(page, "Prove").click()
+    await expect(page.locator("#holes")).to_contain_text("ran out of time. Raise Seconds")
+    await page.get_by_label("Seconds").fill("")
+    await prove(page, "theorem t (a b : Nat) : a + b = b + a := by rw [Nat.add_com]")
+    await expect(page.locator("#notes")).to_contain_text("tick “Repair broken proofs”")
+    await button(page, "Repair it").click()
+    await expect(page.locator("#result ins")).to_contain_text("Nat.add_comm")
 
 
 async def test_opening_a_node_on_the_winning_path(page):
@@ -67,15 +190,22 @@ async def test_opening_a_node_on_the_winning_path(page):
 async def test_a_plan(page):
     await page.get_by_label("Planner").select_option("always")
     await page.get_by_label("Examples").select_option("One that needs a lemma")
-    await page.get_by_role("button", name="Prove").click()
+    await button(page, "Prove").click()
     await expect(page.locator(".plan")).to_contain_text("proven, used")
+    await ends(page, "proved")
+    rows = page.get_by_role("treeitem")
+    await expect(rows.filter(has_text="✓ lemma").first).to_be_visible()
+    assert all(row.startswith("✓") for row in await rows.all_inner_texts())
+    await expect(page.locator("#node td.error").first).to_be_hidden()
+    await page.get_by_text(re.compile("failed tactic")).click()
+    await expect(page.locator("#node td.error").first).to_be_visible()
 
 
 async def test_a_counterexample(page):
     await page.get_by_label("Examples").select_option("A false statement")
-    await page.get_by_role("button", name="Prove").click()
+    await button(page, "Prove").click()
     await expect(page.get_by_role("status")).to_have_text("refuted")
-    await expect(page.locator("#outcome")).to_contain_text("Counterexample")
+    await expect(page.locator("#holes")).to_contain_text("Counterexample")
 
 
 async def test_watching_a_search_and_cancelling_it(page):
@@ -89,18 +219,16 @@ async def test_watching_a_search_and_cancelling_it(page):
 async def test_an_error_is_marked_on_its_line(page):
     await prove(page, "def a := 1\n\ntheorem t : a = x.y.z := by sorry")
     await expect(page.locator("#lines .error")).to_have_text("3")
-    await page.get_by_role("button", name="Line 3").click()
+    await page.locator("#diagnostics").get_by_role("button", name="Line 3").click()
     assert await page.evaluate("document.activeElement.selectionStart") == 28
 
 
-async def test_html_stays_text_in_a_narrow_window(page):
-    await page.set_viewport_size({"width": 360, "height": 700})
+async def test_html_stays_text(page):
     markup = "<img src=x onerror=alert(1)>"
     await prove(page, f'theorem «{markup}» : "{markup}" = "{markup}" := by sorry')
-    for part in ("#result", "#outcome h3", "#node", "#tree", "#jobs"):
+    for part in ("#result", "#holes b", "#node", "#tree", "#jobs"):
         await expect(page.locator(part)).to_contain_text(markup)
     assert await page.locator("img").count() == 0
-    assert await page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 async def test_a_tree_of_10000_nodes_by_keyboard(page):
@@ -121,14 +249,20 @@ async def test_a_tree_of_10000_nodes_by_keyboard(page):
     assert await page.get_by_role("treeitem").count() < 30
 
 
-async def test_a_service_with_keys_asks_for_one(page, tmp_path):
-    with running(tmp_path, api_keys=keys(ann={})) as guarded:
-        await page.goto(guarded.url)
-        field = page.get_by_label("API key")
-        await field.fill("wrong")
-        await field.press("Enter")
-        await expect(page.get_by_role("alert")).to_have_text("That key was refused.")
-        await field.fill("ann")
-        await field.press("Enter")
-        await prove(page, "example : True := sorry")
-        await expect(page.get_by_role("status")).to_have_text("proved")
+async def test_a_key_that_stops_working_or_is_forgotten_leaves_nothing_behind(page):
+    await prove(page, "theorem secret : True := sorry")
+    await ends(page, "proved")
+    await page.evaluate("localStorage.clear(), sessionStorage.removeItem('draft')")
+    await page.reload()
+    await ends(page, "proved")
+    await page.evaluate("sessionStorage.setItem('key', 'revoked')")
+    await page.get_by_label("Filter by status").select_option("proved")
+    await expect(page.get_by_role("alert")).to_contain_text("That key was refused")
+    everything = "document.body.textContent + JSON.stringify([localStorage, sessionStorage])"
+    assert "secret" not in await page.evaluate(everything) + await editor(page).input_value()
+    await give_key(page, "ann")
+    await ends(page, "proved")
+    await button(page, "Forget key").click()
+    await expect(page.get_by_label("API key")).to_be_visible()
+    assert "secret" not in await page.evaluate(everything)
+    assert await page.evaluate("sessionStorage.getItem('key')") is None

@@ -51,9 +51,10 @@ def job_routes(store: JobStore) -> APIRouter:
         limit: Annotated[int, Query(ge=1, le=200)] = 50,
         before: Annotated[int | None, Query(ge=0, le=_LARGEST_NUMBER)] = None,
         status: JobStatus | None = None,
+        name: Annotated[Text, Query(max_length=200)] = "",
     ) -> JobPage:
-        """Newest first."""
-        return await store.page(owner_of(request), limit, before, status)
+        """Newest first. `name` is any part of a job's name."""
+        return await store.page(owner_of(request), limit, before, status, name)
 
     @router.get("/jobs/{job_id}")
     async def get_job(
@@ -66,6 +67,12 @@ def job_routes(store: JobStore) -> APIRouter:
     async def cancel_job(job: Existing, request: Request) -> Job:
         """A job that has finished stays as it is."""
         await store.cancel(job.id)
+        return await store.wait(job, owner_of(request), _CANCEL_WAIT_SECONDS)
+
+    @router.post("/jobs/{job_id}/stop")
+    async def stop_job(job: Existing, request: Request) -> Job:
+        """Ends the search. The proofs that it has found are checked, and the job then finishes."""
+        await store.cancel(job.id, keep=True)
         return await store.wait(job, owner_of(request), _CANCEL_WAIT_SECONDS)
 
     @router.get("/jobs/{job_id}/tree")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bestfirst.cli import credentials, train
+from bestfirst.cli import credentials, learn, train
 from bestfirst.cli.bench.command import bench
 from bestfirst.cli.fix.command import fix
 from bestfirst.cli.options import (
@@ -33,8 +33,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (fix, warm.status, warm.stop, bench):
+for command in (fix, warm.status, warm.stop, bench, learn.adapt):
     app.command()(command)
+train.app.command()(learn.scores)
 app.add_typer(train.app, name="train")
 
 
@@ -72,6 +73,10 @@ def prove(
         bool, typer.Option("--build", help="Build what each file imports, earlier results too.")
     ] = False,
     repair: Repair = False,
+    keep: Annotated[
+        bool | None,
+        typer.Option(help="Let Ctrl-C keep the proofs found so far. Default: in a terminal."),
+    ] = None,
     url: Url = None,
     environment: EnvironmentName = None,
     data_dir: DataDir = None,
@@ -93,7 +98,8 @@ def prove(
         if build:
             code = prove_and_build(paths, request, settings, console, write=write)
         else:
-            code = prove(paths, request, settings, url, console, write=write)
+            keep = console.is_terminal if keep is None else keep
+            code = prove(paths, request, settings, url, console, write=write, keep=keep)
     raise typer.Exit(code)
 
 

@@ -7,6 +7,7 @@ from rich.console import Console
 
 from bestfirst.cli.explain import OUR_FAULT, explain, progress
 from bestfirst.cli.fix.imports import ImportGraph
+from bestfirst.cli.interrupts import gentle_interrupt
 from bestfirst.cli.runners import Runner, open_runner
 from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.jobs import NO_HOLES, HoleStatus, JobStatus, ProveRequest, Report
@@ -27,6 +28,7 @@ def prove(
     console: Console,
     *,
     write: bool,
+    keep: bool = False,
 ) -> int:
     """Returns the worst exit code of the files."""
     texts = _sources(paths, every_file=template.repair)
@@ -58,8 +60,11 @@ def prove(
         _finish(path, texts[path], job, write=write, titled=[path] != paths)
         return EXIT_CODES.get(status, OUR_FAULT)
 
-    with open_runner(settings, service) as run:
-        return max([one(run, path) for path in texts])
+    with (
+        gentle_interrupt(console, enabled=keep) as stopping,
+        open_runner(settings, service, stopping) as run,
+    ):
+        return max([one(run, path) for path in texts if not stopping.is_set()], default=0)
 
 
 def prove_and_build(

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import partial
+from threading import Event
 from typing import TYPE_CHECKING
 
 from bestfirst.cli.local import open_local
@@ -26,28 +27,36 @@ _REFRESH_SECONDS = 0.5
 
 
 @contextmanager
-def open_runner(settings: Settings, service: str | Environments) -> Iterator[Runner]:
+def open_runner(
+    settings: Settings, service: str | Environments, stopping: Event
+) -> Iterator[Runner]:
+    """Once `stopping` is set, a job ends with the proofs that it has."""
     needs_store = "data_dir" in settings.model_fields_set or settings.follow_run
     if isinstance(service, str) or needs_store:
         from bestfirst.cli.connect import connect
 
         with connect(settings, service) as client:
-            yield partial(on_service, client)
+            yield partial(on_service, client, stopping=stopping)
         return
     with asyncio.Runner() as loop:
         stack = AsyncExitStack()
         try:
             context = loop.run(_open_context(stack, settings, service))
-            yield lambda request, show: loop.run(_directly(settings, context, request, show))
+            yield lambda request, show: loop.run(
+                _directly(settings, context, request, show, stopping)
+            )
         finally:
             loop.run(stack.aclose())
 
 
-def on_service(client: "Client", request: ProveRequest, show: Progress) -> tuple[JobStatus, Report]:
+def on_service(
+    client: "Client", request: ProveRequest, show: Progress, stopping: Event | None = None
+) -> tuple[JobStatus, Report]:
     job = client.submit(request)
     try:
         while not job.status.finished:
-            job = client.job(job.id, _REFRESH_SECONDS)
+            is_stopping = stopping and stopping.is_set()
+            job = client.stop(job.id) if is_stopping else client.job(job.id, _REFRESH_SECONDS)
             show(job.status, job)
     except KeyboardInterrupt:
         client.cancel(job.id)
@@ -68,11 +77,13 @@ async def _open_context(
 
 
 async def _directly(
-    settings: Settings, context: Context, request: ProveRequest, show: Progress
+    settings: Settings, context: Context, request: ProveRequest, show: Progress, stopping: Event
 ) -> tuple[JobStatus, Report]:
     work = JobWork(settings, context, request, budget_seconds(settings, "", request))
     async with background(work.run()) as task:
         while not task.done():
             await asyncio.wait([task], timeout=_REFRESH_SECONDS)
             show(JobStatus.RUNNING, work.report)
+            if stopping.is_set():
+                work.stop()
     return task.result(), work.report

@@ -124,6 +124,10 @@ class Client:
     def cancel(self, job_id: str) -> Job:
         return Job.model_validate(self._call("DELETE", _job_path(job_id)))
 
+    def stop(self, job_id: str) -> Job:
+        """Ends the search, and keeps the proofs that it has found. `wait` gives the result."""
+        return Job.model_validate(self._call("POST", f"{_job_path(job_id)}/stop", json={}))
+
     def tree(self, job_id: str) -> Tree:
         return Tree.model_validate(self._call("GET", f"{_job_path(job_id)}/tree"))
 

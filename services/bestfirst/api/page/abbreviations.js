@@ -1,25 +1,84 @@
-// Lean's common backslash abbreviations.
+// Backslash abbreviations, with the table and the timing of Lean's VS Code extension.
 
-const LISTED = `
-  to → r → imp → l ← iff ↔ lr ↔ mapsto ↦ u ↑ forall ∀ all ∀ exists ∃ ex ∃ and ∧ or ∨ not ¬ neg ¬
-  le ≤ leq ≤ ge ≥ geq ≥ ne ≠ neq ≠ equiv ≃ == ≡ approx ≈ dvd ∣ | ∣ mid ∣ in ∈ mem ∈ notin ∉ sub ⊆ subset ⊂
-  subseteq ⊆ cup ∪ union ∪ cap ∩ inter ∩ empty ∅ top ⊤ bot ⊥ infty ∞ x × times × . · cdot · smul •
-  o ∘ circ ∘ comp ∘ -1 ⁻¹ inv ⁻¹ sum ∑ prod ∏ int ∫ sqrt √ t ▸ |- ⊢ vdash ⊢ < ⟨ > ⟩ langle ⟨ rangle ⟩
-  lfloor ⌊ rfloor ⌋ lceil ⌈ rceil ⌉ N ℕ nat ℕ Z ℤ Q ℚ R ℝ real ℝ C ℂ fun λ lambda λ
-  a α alpha α b β beta β g γ gamma γ delta δ e ε eps ε epsilon ε theta θ mu μ pi π rho ρ sigma σ
-  tau τ phi φ psi ψ omega ω Gamma Γ Delta Δ Sigma Σ Pi Π ^2 ² ^3 ³ _i ᵢ _n ₙ`;
+const SYMBOLS = new Map(Object.entries(await (await fetch("page/vendor/unicode-input/abbreviations.json")).json()));
+const NAMES = [...SYMBOLS.keys()].sort((a, b) => a.length - b.length);
+const CURSOR = "$CURSOR";
 
-const SYMBOLS = new Map([...LISTED.matchAll(/(\S+) (\S+)/g)].map(([, name, symbol]) => [name, symbol]));
-[..."₀₁₂₃₄₅₆₇₈₉"].forEach((symbol, digit) => SYMBOLS.set(`${digit}`, symbol).set(`_${digit}`, symbol));
+const completions = (typed) => NAMES.filter((name) => name.startsWith(typed));
 
-const continues = (word) => [...SYMBOLS.keys()].some((name) => name !== word && name.startsWith(word));
+/**
+ * An abbreviation is replaced when it is complete and no other begins like it, when the next
+ * character fits none, on Tab, or when the cursor leaves it. A part of one stands for the shortest.
+ * Returns a function that replaces the one that is being typed.
+ */
+export function expandIn(area) {
+  let pending = null; // the offsets of its backslash and its end
+  let insertedAt = 0;
+  let replacing = false;
 
-/** For the text before the cursor: where an abbreviation that has just ended starts, and its text. */
-export function expansion(before) {
-  const ended = /\\([^\s\\]+)([^])$/.exec(before);
-  const typed = /\\([^\s\\]+)$/.exec(before);
-  if (typed && continues(typed[1])) return null;
-  if (typed && SYMBOLS.has(typed[1])) return { start: typed.index, text: SYMBOLS.get(typed[1]) };
-  if (ended && SYMBOLS.has(ended[1])) return { start: ended.index, text: SYMBOLS.get(ended[1]) + ended[2] };
-  return null;
+  /** Gives the offset after the symbol. */
+  function replace(start, stop) {
+    pending = null;
+    const [name] = stop > start + 1 ? completions(area.value.slice(start + 1, stop)) : [];
+    if (!name) return stop;
+    const [symbol, cursor] = [SYMBOLS.get(name), area.selectionEnd];
+    const text = symbol.replace(CURSOR, "");
+    const end = start + text.length;
+    replacing = true;
+    area.setSelectionRange(start, stop);
+    // Unlike `setRangeText`, this can be undone. It works only while the area has the focus.
+    if (document.activeElement === area) document.execCommand("insertText", false, text);
+    else {
+      area.setRangeText(text);
+      area.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+    replacing = false;
+    const moved = cursor >= stop ? cursor - stop + end : Math.min(cursor, start);
+    const place = cursor === stop && symbol.includes(CURSOR) ? start + symbol.indexOf(CURSOR) : moved;
+    area.setSelectionRange(place, place);
+    return end;
+  }
+
+  /** An input method can commit several characters at once. */
+  function readTyped() {
+    let start = pending?.start ?? area.value.indexOf("\\", insertedAt);
+    for (pending = null; start >= 0 && start < area.selectionEnd && area.value[start] === "\\"; ) {
+      const typed = area.value.slice(start + 1, area.selectionEnd);
+      let fits = 0;
+      while (fits < typed.length && completions(typed.slice(0, fits + 1)).length) fits++;
+      if (fits === typed.length && !(SYMBOLS.has(typed) && completions(typed).length === 1)) {
+        pending = { start, stop: area.selectionEnd };
+        return;
+      }
+      const end = replace(start, start + 1 + fits);
+      start = area.value.indexOf("\\", end);
+    }
+  }
+
+  const finish = () => pending && replace(pending.start, pending.stop);
+
+  function finishIfLeft() {
+    if (pending && (area.selectionEnd < pending.start || area.selectionEnd > pending.stop)) finish();
+  }
+
+  area.addEventListener("beforeinput", (event) => {
+    if (!event.isComposing && !replacing) insertedAt = area.selectionStart;
+  });
+  area.addEventListener("compositionstart", () => (insertedAt = area.selectionStart));
+  area.addEventListener("compositionend", readTyped);
+  area.addEventListener("input", (event) => {
+    if (replacing || event.isComposing) return;
+    const isTyped = ["insertText", "insertLineBreak"].includes(event.inputType);
+    if (isTyped || (pending && event.inputType === "deleteContentBackward")) readTyped();
+    else pending = null;
+  });
+  area.addEventListener("keydown", (event) => {
+    if (event.key !== "Tab" || !pending) return;
+    event.preventDefault();
+    finish();
+  });
+  area.addEventListener("keyup", (event) => event.isComposing || finishIfLeft());
+  area.addEventListener("click", finishIfLeft);
+  area.addEventListener("blur", finish);
+  return finish;
 }

@@ -8,6 +8,4 @@ export function make(tag, className, ...children) {
   return element;
 }
 
-export const inWords = (status) => status.replace("_", " ");
-
-export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const button = (text, onclick, className = "") => Object.assign(make("button", className, text), { type: "button", onclick });

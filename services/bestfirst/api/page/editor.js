@@ -1,12 +1,14 @@
 // A text area with line numbers, abbreviations, and Lean's messages marked on their lines.
 
-import { expansion } from "./abbreviations.js";
+import { expandIn } from "./abbreviations.js";
 import { byId, make } from "./dom.js";
+import { plainly } from "./wording.js";
 
 const LINE_PIXELS = 22;
 const PADDING_PIXELS = 8;
 const area = byId("source");
 let marks = [];
+const finishAbbreviation = expandIn(area);
 
 export const getText = () => area.value;
 
@@ -19,7 +21,7 @@ export function showMessages(diagnostics) {
   marks = diagnostics;
   byId("diagnostics").replaceChildren(
     ...diagnostics.slice(0, 100).map(({ line, column, severity, message }) => {
-      const button = make("button", severity, `Line ${line}: ${message}`);
+      const button = make("button", severity, `Line ${line}: ${plainly(message)}`);
       button.type = "button";
       button.onclick = () => goTo(line, column);
       return make("li", "", button);
@@ -28,7 +30,7 @@ export function showMessages(diagnostics) {
   drawLines();
 }
 
-function goTo(line, column) {
+export function goTo(line, column) {
   const lines = area.value.split("\n");
   const before = [...lines.slice(0, line - 1), [...(lines[line - 1] ?? "")].slice(0, column).join("")];
   const offset = before.join("\n").length;
@@ -50,19 +52,11 @@ function drawLines() {
   byId("lines").replaceChildren(...rows);
 }
 
-area.addEventListener("input", (event) => {
-  const cursor = area.selectionStart;
-  const from = Math.max(0, cursor - 20);
-  const typed = ["insertText", "insertLineBreak"].includes(event.inputType);
-  const found = typed && expansion(area.value.slice(from, cursor));
-  if (found) {
-    area.setSelectionRange(from + found.start, cursor);
-    document.execCommand("insertText", false, found.text); // unlike `setRangeText`, it can be undone
-  }
-  showMessages([]);
-});
+area.addEventListener("input", () => showMessages([]));
 area.addEventListener("scroll", drawLines);
 area.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) area.form.requestSubmit();
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+  finishAbbreviation();
+  area.form.requestSubmit();
 });
 new ResizeObserver(drawLines).observe(area);

@@ -1,11 +1,20 @@
-// Shows a job: its status, what it spent, each hole with its plan, and the finished text.
+// Shows a job: a summary, a row for each hole, and the finished text with its changes marked.
 
-import { byId, counted, inWords, make } from "./dom.js";
+import { button, byId, make } from "./dom.js";
+import { goTo } from "./editor.js";
+import { counted, inWords, plainly } from "./wording.js";
 
+const MOST_UNFOLDED = 3; // holes. With more, each is one line until it is opened
 let shown = null;
 
-export function showJob(job) {
-  const { usage, setup } = job;
+export function hideJob() {
+  shown = null;
+  byId("job").hidden = true;
+  for (const id of ["status", "summary", "usage", "notes", "holes", "result"]) byId(id).replaceChildren();
+  byId("status").className = "";
+}
+
+export function showJob(job, source) {
   const searched = job.holes.filter((hole) => hole.status !== "skipped");
   const refuted = job.status === "not_proved" && searched.length && searched.every((hole) => hole.status === "refuted");
   const status = refuted ? "refuted" : job.status;
@@ -13,49 +22,97 @@ export function showJob(job) {
   if (byId("status").className !== status) {
     Object.assign(byId("status"), { className: status, textContent: inWords(status) });
   }
-  byId("cancel").hidden = Boolean(job.finished_at);
+  byId("cancel").hidden = byId("stop").hidden = Boolean(job.finished_at);
+  byId("mend").hidden = !job.warnings.some((warning) => warning.includes("set `repair`"));
   byId("link").href = `#job=${job.id}`;
-  const spent = [counted(usage.tactics, "tactic"), counted(usage.expansions, "expansion")];
-  if (usage.seconds) spent.push(`${usage.seconds.toFixed(1)} of ${setup.budget.seconds} s`);
-  byId("usage").textContent = setup ? [...spent, setup.policy, `Lean ${setup.lean}`].join(" · ") : "";
+  byId("usage").textContent = usageOf(job);
 
-  const filled = job.finished_at && job.holes.some((hole) => hole.proof);
-  Object.assign(byId("copy"), { hidden: !filled, textContent: "Copy proof", onclick: copy });
   // Drawing the same again would drop the reader's selection.
   const content = JSON.stringify([job.id, job.status, job.holes, job.warnings]);
   if (content === shown) return;
   shown = content;
-  const result = filled && Object.assign(make("pre", "", job.result), { id: "result", tabIndex: 0 });
-  const notes = job.warnings.map((warning) => make("p", "warning", warning));
-  byId("outcome").replaceChildren(make("div", "", job.detail && make("p", "", job.detail), ...notes, result, ...job.holes.map((hole) => holeView(hole, job))));
+  byId("summary").textContent = summaryOf(job.holes);
+  const notes = job.warnings.map((warning) => make("p", "warning", plainly(warning)));
+  byId("notes").replaceChildren(make("p", "", plainly(job.detail)), ...notes);
+  const opened = [...byId("holes").children].map((row) => row.open);
+  const rows = job.holes.map((hole, at) => holeView(hole, job, opened[at] ?? job.holes.length <= MOST_UNFOLDED));
+  byId("holes").replaceChildren(...rows);
+  showResult(job, source);
 }
 
-function holeView(hole, job) {
+function usageOf({ usage, setup }) {
+  if (!setup) return "";
+  const time = usage.seconds && `${usage.seconds.toFixed(1)} of ${setup.budget.seconds} s`;
+  return [counted(usage.tactics, "tactic"), time, `Lean ${setup.lean}`].filter(Boolean).join(" · ");
+}
+
+function summaryOf(holes) {
+  const counts = Map.groupBy(holes, (hole) => hole.status);
+  const parts = [...counts].map(([status, alike]) => `${alike.length} ${inWords(status)}`);
+  return holes.length ? `${counted(holes.length, "hole")}: ${parts.join(", ")}` : "";
+}
+
+function holeView(hole, job, open) {
   const titled = (title, text) => text && make("div", "", make("p", "faint", title), make("pre", "", text));
-  return make(
-    "div",
+  const line = button(`Line ${hole.line}`, () => goTo(hole.line, hole.column), "line");
+  const heading = make("summary", "", make("b", "", hole.name), " ", make("span", hole.status, inWords(hole.status)));
+  const row = make(
+    "details",
     "hole",
-    make("h3", "", `${hole.name}, line ${hole.line}: `, make("span", hole.status, inWords(hole.status))),
-    hole.status !== "refuted" && hole.reason && hole.reason !== job.detail && make("p", "", hole.reason),
+    heading,
+    titled("Goal", hole.goal),
+    hole.status !== "refuted" && hole.reason !== job.detail && make("p", "", plainly(hole.reason)),
+    titled("Before", hole.repair?.original),
+    titled("Proof", hole.repair?.replacement ?? hole.proof),
     titled("Counterexample", hole.counterexample),
     titled("A checked proof of the negation", hole.refutation),
     hole.plan.length && make("ol", "plan", ...hole.plan.map(stepView)),
     titled("Stuck at", hole.open_goals[0]),
     titled("Proven so far", hole.partial_proof),
   );
+  heading.prepend(line, " ");
+  heading.append(make("code", "faint", (hole.proof ?? hole.counterexample ?? hole.goal.slice(hole.goal.lastIndexOf("⊢")))));
+  row.open = open;
+  return row;
 }
 
 function stepView(step) {
   const status = make("span", step.status, `${step.status}${step.used ? ", used" : ""} `);
-  return make("li", "", status, make("code", "", step.statement), step.reason && make("p", "faint", step.reason));
+  return make("li", "", status, make("code", "", step.statement), make("p", "faint", plainly(step.reason)));
 }
 
-async function copy() {
-  getSelection().selectAllChildren(byId("result"));
+function showResult(job, source) {
+  const filled = job.holes.filter((hole) => hole.proof);
+  byId("finished").hidden = !(job.finished_at && filled.length);
+  if (byId("finished").hidden) return;
+  byId("result").replaceChildren(...markedLines(job.result, source, filled));
+  byId("result").scrollTop = (byId("result").querySelector("ins")?.offsetTop ?? 0) - 44;
+  Object.assign(byId("copy"), { textContent: "Copy", onclick: () => copy(job.result) });
+  URL.revokeObjectURL(byId("download").href);
+  byId("download").href = URL.createObjectURL(new Blob([job.result]));
+}
+
+/** The source's lines outside the filled holes are in the result, in order. The rest are new. */
+function markedLines(result, source, holes) {
+  const isHole = (number) => holes.some((hole) => hole.line <= number && number <= hole.end_line);
+  const lines = source.split("\n");
+  let next = 0;
+  return result.split("\n").map((line, at, all) => {
+    const text = at + 1 < all.length ? `${line}\n` : line;
+    let ahead = next;
+    while (ahead < lines.length && lines[ahead] !== line && isHole(ahead + 1)) ahead++;
+    if (lines[ahead] !== line) return make("ins", "", text);
+    next = ahead + 1;
+    return text;
+  });
+}
+
+async function copy(text) {
   try {
-    await navigator.clipboard.writeText(byId("result").textContent);
+    await navigator.clipboard.writeText(text);
     byId("copy").textContent = "Copied";
   } catch {
+    getSelection().selectAllChildren(byId("result"));
     byId("copy").textContent = "Selected: press Ctrl+C"; // plain HTTP has no clipboard
   }
 }

@@ -1,21 +1,47 @@
 // Ties the parts together. The job that is shown is the one that the address names.
 
-import { byId, inWords, make } from "./dom.js";
-import { getText, setText, showMessages } from "./editor.js";
+import { byId } from "./dom.js";
+import { belongsTo, dropJobText, noteJob, replaceText, restoreDraft } from "./drafts.js";
+import { getText, showMessages } from "./editor.js";
 import { EXAMPLES } from "./examples.js";
-import { showJob } from "./job.js";
-import { call, ServiceError, useKey } from "./service.js";
+import { hideJob, showJob } from "./job.js";
+import { hideJobs, listJobs, listOlderJobs } from "./past.js";
+import { call, forgetKey, hasKey, ServiceError, useKey } from "./service.js";
 import { showTree } from "./tree.js";
+import { plainly } from "./wording.js";
 
 const TREE_SHARE = 0.1; // of the time that may go into fetching a running job's tree
+const REPEAT_MILLISECONDS = 1000; // within which the same request is a double click
 let following = 0;
-let own = null; // the job that the editor's text was submitted as
+let shown = null; // the job, and the text that it was given
+let lastAsked = {};
 
 const namedJob = () => new URLSearchParams(location.hash.slice(1)).get("job");
 const pathOf = (id) => `jobs/${encodeURIComponent(id)}`;
+const asEdited = (text) => text.replace(/\r\n?/g, "\n");
 
 function notify(text) {
-  Object.assign(byId("notice"), { hidden: !text, textContent: text });
+  Object.assign(byId("notice"), { hidden: !text, textContent: plainly(text) });
+}
+
+function clearJob() {
+  following++;
+  shown = null;
+  hideJob();
+  showTree([]);
+}
+
+/** Nothing that the last key has shown stays on the page. */
+function askForKey(reason) {
+  forgetKey();
+  clearJob();
+  hideJobs();
+  dropJobText();
+  showMessages([]);
+  notify(reason);
+  byId("forget").hidden = true;
+  byId("key-form").hidden = false;
+  byId("key").focus();
 }
 
 const reporting = (work) => async (event) => {
@@ -24,10 +50,8 @@ const reporting = (work) => async (event) => {
     await work();
   } catch (error) {
     if (!(error instanceof ServiceError)) throw error;
-    if (error.status !== 401) return notify(error.message);
-    notify(byId("key").value && "That key was refused.");
-    byId("key-form").hidden = false;
-    byId("key").focus();
+    if (error.status !== 401) notify(error.message);
+    else if (byId("key-form").hidden) askForKey(hasKey() ? "That key was refused. Enter another." : "");
   }
 };
 
@@ -45,68 +69,91 @@ async function patiently(path) {
   }
 }
 
+function markIfStale() {
+  const isStale = Boolean(shown) && getText() !== asEdited(shown.source);
+  byId("stale").hidden = !isStale;
+  byId("job").classList.toggle("stale", isStale);
+  if (shown && !isStale) showMessages(shown.job.diagnostics);
+}
+
 async function follow() {
-  const [id, turn] = [namedJob(), ++following];
-  byId("job").hidden = true;
-  showTree([]);
+  clearJob();
+  const [id, turn] = [namedJob(), following];
   if (!id) return;
-  const source = own?.id === id ? own.source : ((await patiently(`${pathOf(id)}/request`)).source ?? "");
+  const source = (await patiently(`${pathOf(id)}/request`)).source ?? "";
   if (turn !== following) return;
-  if (own?.id !== id) setText(source);
-  own = null;
+  if (!belongsTo(id)) replaceText(asEdited(source), id);
   for (let [wait, treeDue] = [0, 0]; ; wait = 0.4) {
     const job = await patiently(`${pathOf(id)}?wait=${wait}`);
     if (turn !== following) return;
-    showJob(job);
-    if (getText() === source.replace(/\r\n?/g, "\n")) showMessages(job.diagnostics);
+    shown = { job, source };
+    showJob(job, source);
+    markIfStale();
     const start = performance.now();
     if (job.finished_at || start > treeDue) {
       const tree = await patiently(`${pathOf(id)}/tree`);
       if (turn !== following) return;
-      showTree(tree.nodes);
+      showTree(tree.nodes, job.holes);
       treeDue = start + (performance.now() - start) / TREE_SHARE;
     }
     if (job.finished_at) return listJobs();
   }
 }
 
-async function listJobs(before) {
-  const page = await call("GET", `jobs?limit=10${before ? `&before=${before}` : ""}`);
-  const items = page.jobs.map((job) => {
-    const link = Object.assign(make("a", "", job.name ?? job.id.slice(0, 8)), { href: `#job=${job.id}` });
-    link.onclick = () => scrollTo(0, 0);
-    const time = make("time", "", new Date(job.created_at).toLocaleString());
-    return make("li", "", link, make("span", job.status, inWords(job.status)), time);
-  });
-  byId("jobs")[before ? "append" : "replaceChildren"](...items);
-  byId("past").hidden = !byId("jobs").childElementCount;
-  Object.assign(byId("more"), { hidden: !page.next, onclick: reporting(() => listJobs(page.next)) });
-}
-
-const start = reporting(() => Promise.all([listJobs(), follow()]));
-
-byId("ask").onsubmit = reporting(async () => {
-  const source = getText();
-  const job = await call("POST", "prove", {
-    source,
+async function submit() {
+  const request = {
+    source: getText(),
     budget: { seconds: byId("seconds").valueAsNumber || null },
     planner: byId("planner").value,
     environment: byId("environment").value || null,
+    repair: byId("repair").checked,
     wait: 0,
-  });
-  own = { id: job.id, source };
-  location.hash = `job=${job.id}`;
+  };
+  const [text, now] = [JSON.stringify(request), performance.now()];
+  const isRunning = shown && shown.job.id === lastAsked.id && !shown.job.finished_at;
+  if (text === lastAsked.text && (isRunning || now < lastAsked.until)) return;
+  const asked = (lastAsked = { text, until: Infinity });
+  try {
+    asked.id = (await call("POST", "prove", request)).id;
+  } finally {
+    asked.until = asked.id ? now + REPEAT_MILLISECONDS : 0;
+  }
+  noteJob(asked.id);
+  location.hash = `job=${asked.id}`;
   await listJobs();
+}
+
+const start = reporting(() => {
+  byId("forget").hidden = !hasKey();
+  return Promise.all([listJobs(), follow()]);
 });
+
+byId("ask").onsubmit = reporting(submit);
+byId("ask").addEventListener("input", markIfStale);
 byId("cancel").onclick = reporting(() => call("DELETE", pathOf(namedJob())));
+byId("stop").onclick = reporting(() => call("POST", `${pathOf(namedJob())}/stop`, {}));
+byId("mend").onclick = () => {
+  byId("repair").checked = true;
+  byId("ask").requestSubmit();
+};
+byId("take").onclick = () => replaceText(asEdited(shown.job.result), shown.job.id);
+byId("its-text").onclick = () => replaceText(asEdited(shown.source), shown.job.id);
+byId("more").onclick = reporting(listOlderJobs);
+byId("filters").oninput = byId("filters").onsubmit = reporting(() => listJobs());
+byId("forget").onclick = () => askForKey("");
 byId("key-form").onsubmit = (event) => {
   useKey(byId("key").value);
+  byId("key").value = "";
   byId("key-form").hidden = true;
   notify("");
   start(event);
 };
 byId("examples").append(...Object.keys(EXAMPLES).map((name) => new Option(name)));
-byId("examples").onchange = ({ target }) => target.value && setText(EXAMPLES[target.value]);
+byId("examples").onchange = ({ target }) => {
+  if (target.value) replaceText(EXAMPLES[target.value]);
+  target.value = "";
+};
 addEventListener("hashchange", reporting(follow));
-setText(getText() || Object.values(EXAMPLES)[0]);
+restoreDraft(Object.values(EXAMPLES)[0]);
+byId("ask").inert = false;
 start();

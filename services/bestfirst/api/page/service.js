@@ -8,6 +8,8 @@ export class ServiceError extends Error {
 }
 
 export const useKey = (key) => sessionStorage.setItem("key", encodeURI(key.trim()));
+export const hasKey = () => Boolean(sessionStorage.getItem("key"));
+export const forgetKey = () => sessionStorage.removeItem("key");
 
 export async function call(method, path, body) {
   const headers = { "Content-Type": "application/json" };

@@ -1,22 +1,27 @@
 // The search tree. Only the rows in view are drawn, so its size does not matter.
 
-import { byId, counted, make } from "./dom.js";
+import { byId, make } from "./dom.js";
+import { counted } from "./wording.js";
 
 const ROW_PIXELS = 24;
 const DEEPEST_INDENT = 12;
 const view = byId("tree");
 let nodes = [];
+let holes = [];
 let rows = [];
 let chosen = 0;
 
-export function showTree(all) {
-  if (!all.length) chosen = 0;
-  nodes = all;
+export function showTree(allNodes, allHoles = []) {
+  [nodes, holes] = [allNodes, allHoles];
+  if (!nodes.length) {
+    chosen = 0;
+    for (const id of ["rows", "node"]) byId(id).replaceChildren();
+  }
   const outline = outlineOf(nodes);
   const proved = outline.some((row) => row.won);
-  rows = proved && byId("proof-only").checked ? outline.filter((row) => row.won) : outline;
+  rows = proved && !byId("everything").checked ? outline.filter((row) => row.won) : outline;
   byId("search").hidden = !nodes.length;
-  byId("proof-only").disabled = !proved;
+  byId("everything").disabled = !proved;
   byId("count").textContent = counted(nodes.length, "goal");
   byId("rows").style.height = `${rows.length * ROW_PIXELS}px`;
   if (rows.length) choose(rows.find((row) => row.node.id === chosen) ?? rows[0]);
@@ -30,8 +35,10 @@ function outlineOf(nodes) {
       for (const edge of parent.node.tried.filter((edge) => edge.in_proof === winning)) {
         for (const child of edge.children.map((id) => entries[id])) {
           if (child.tactic || !(winning || (!child.won && child.node.id > parent.node.id))) continue;
-          child.tactic = edge.tactic;
-          parent.below.push(child);
+          const isLemma = edge.tactic.endsWith(":= ?_") && child.node.id === edge.children[1];
+          child.tactic = isLemma ? `lemma ${edge.tactic.replace(/^have |:= \?_$/g, "")}` : edge.tactic;
+          child.isSpare = isLemma && !isUsed(edge, parent.node);
+          parent.below[isLemma ? "unshift" : "push"](child);
         }
       }
     }
@@ -41,9 +48,17 @@ function outlineOf(nodes) {
   while (waiting.length) {
     const [entry, depth] = waiting.pop();
     outline.push({ ...entry, depth });
-    for (const child of entry.below.toReversed()) waiting.push([child, depth + 1]);
+    for (const child of entry.below.toReversed()) {
+      child.won &&= entry.won && !child.isSpare;
+      waiting.push([child, depth + 1]);
+    }
   }
   return outline;
+}
+
+/** A lemma that was proven on the way may have been left out of the returned proof. */
+function isUsed(edge, node) {
+  return !holes[node.hole]?.plan.some((step) => edge.tactic.startsWith(step.statement) && !step.used);
 }
 
 function draw() {
@@ -69,18 +84,24 @@ function choose({ node }) {
   chosen = node.id;
   view.setAttribute("aria-activedescendant", `goal-${chosen}`);
   draw();
-  const head = make("tr", "", ...["Tactic", "Outcome", "Score"].map((title) => make("th", "", title)));
-  const tried = node.tried.toSorted((a, b) => b.in_proof - a.in_proof).map((edge) =>
+  const failed = node.tried.filter((edge) => !["open", "closed"].includes(edge.outcome));
+  const worked = node.tried.filter((edge) => !failed.includes(edge)).toSorted((a, b) => b.in_proof - a.in_proof);
+  const folded = make("details", "", make("summary", "", counted(failed.length, "failed tactic")), tacticsView(failed));
+  folded.open = Boolean(byId("node").querySelector("details")?.open);
+  const note = !node.tried.length && make("p", "faint", "Nothing was tried here.");
+  byId("node").replaceChildren(make("div", "", make("pre", "", node.goal), note, tacticsView(worked), failed.length && folded));
+}
+
+function tacticsView(edges) {
+  const words = { open: "leaves goals", closed: "closes it", error: "fails", timeout: "too slow" };
+  const row = (edge) =>
     make(
       "tr",
       edge.in_proof && "won",
       make("td", "", make("code", "", edge.tactic)),
-      make("td", edge.outcome, edge.in_proof ? "in proof" : edge.outcome),
-      make("td", "", edge.score?.toFixed(2) ?? edge.policy),
-    ),
-  );
-  const table = tried.length ? make("table", "", head, ...tried) : make("p", "faint", "Nothing was tried here.");
-  byId("node").replaceChildren(make("pre", "", node.goal), table);
+      make("td", edge.outcome, edge.in_proof ? "in proof" : (words[edge.outcome] ?? edge.outcome)),
+    );
+  return make("table", "", ...edges.map(row));
 }
 
 view.addEventListener("keydown", (event) => {
@@ -92,4 +113,4 @@ view.addEventListener("keydown", (event) => {
   choose(rows[place]);
 });
 view.addEventListener("scroll", draw);
-byId("proof-only").addEventListener("change", () => showTree(nodes));
+byId("everything").addEventListener("change", () => showTree(nodes, holes));

@@ -75,7 +75,14 @@ def report(title: str, rows: list[Result], unreadable: int) -> str:
     chart = Chart("Proved against time", *axes, longest, max(2, len(elapsed)))
     stairs = [(at, n + up) for n, at in enumerate(sorted(solved_at.values())) for up in (0, 1)]
     chart.line([(0, 0), *stairs, (longest, len(solved_at))])
-    others = [(r.id, r.status, r.detail or "") for r in rows if r.id not in solved_at]
     parts = [table("Score", score(rows, unreadable)), chart.html()]
     parts += [table("Budget of an attempt", budget(rows)), table("Spent in all", spent(rows))]
-    return page(title, [*parts, table("Not proved", others, ("Problem", "Status", "Detail"))])
+    header = "Problem", "Attempt", "Outcome", "Seconds", "Proof, counterexample or reason"
+    return page(title, [*parts, table("Every attempt", map(_outcome, rows), header)])
+
+
+def _outcome(row: Result) -> tuple[object, ...]:
+    is_refuted = row.status is JobStatus.NOT_PROVED and row.counterexample
+    outcome = "refuted" if is_refuted else row.status.replace("_", " ")
+    found = row.proof or row.counterexample or row.detail or row.reason or ""
+    return row.id, row.attempt, outcome, f"{row.usage.seconds:.2f}", found

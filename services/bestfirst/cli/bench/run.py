@@ -124,6 +124,7 @@ class _Attempts:
             proof="\n\n".join(hole.proof or "" for hole in holes) if proved else None,
             counterexample=next(refuted, None),
             detail=job.detail,
+            reason=next((hole.reason for hole in holes if hole.reason), None),
             sha256=problem.sha256,
             usage=job.usage,
             setup=job.setup,

@@ -9,6 +9,7 @@ _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 46rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; margin: 1rem 0 }
 th, td { text-align: left; padding: .2rem 1rem .2rem 0; border-bottom: 1px solid #ddd }
+td { white-space: pre-wrap; overflow-wrap: anywhere; vertical-align: top }
 svg { width: 100%; font-size: 12px }
 """
 _LEFT, _RIGHT, _TOP, _BOTTOM = 60, 620, 20, 240

@@ -49,6 +49,7 @@ class OwnerRequests:
 
     cancel: bool
     tree: bool
+    stop: bool | None
 
 
 class Claims:
@@ -195,7 +196,9 @@ def _update_own(connection: sa.Connection, claim: Claim, **values: Any) -> Owner
     """Write to a job only as its current runner."""
     own = (jobs.c.id == claim.id, jobs.c.attempt == claim.attempt)
     update = jobs.update().where(*own, jobs.c.status == JobStatus.RUNNING).values(**values)
-    asked = connection.execute(update.returning(jobs.c.cancel_requested, jobs.c.tree_requested))
+    asked = connection.execute(
+        update.returning(jobs.c.cancel_requested, jobs.c.tree_requested, jobs.c.stop_requested)
+    )
     if (row := asked.first()) is None:
         raise LeaseLostError
     return OwnerRequests(*row)

@@ -87,13 +87,20 @@ class JobStore:
         return job
 
     async def page(
-        self, owner: str, limit: int, before: int | None = None, status: JobStatus | None = None
+        self,
+        owner: str,
+        limit: int,
+        before: int | None = None,
+        status: JobStatus | None = None,
+        name: str = "",
     ) -> JobPage:
         query = sa.select(*_SUMMARY, jobs.c.number).where(jobs.c.owner == owner)
         if before is not None:
             query = query.where(jobs.c.number < before)
         if status is not None:
             query = query.where(jobs.c.status == status)
+        if name:
+            query = query.where(jobs.c.name.icontains(name, autoescape=True))
         rows = await self.database.rows(query.order_by(jobs.c.number.desc()).limit(limit + 1))
         return JobPage(
             jobs=[JobSummary.model_validate(row._mapping) for row in rows[:limit]],
@@ -119,12 +126,16 @@ class JobStore:
             return await self.database.read(lambda connection: read_tree(connection, job.id))
         return await self.database.write(latest)
 
-    async def cancel(self, job_id: str) -> None:
-        """A queued job ends here. A running one is ended by its runner."""
+    async def cancel(self, job_id: str, *, keep: bool = False) -> None:
+        """A queued job ends here. A running one is ended by its runner.
+
+        With `keep`, the runner first checks the proofs that it has found.
+        """
+        request = "stop_requested" if keep else "cancel_requested"
 
         def mark(connection: sa.Connection) -> None:
             update = jobs.update().where(jobs.c.id == job_id, jobs.c.finished_at.is_(None))
-            marked = update.values(cancel_requested=True).returning(jobs.c.status)
+            marked = update.values({request: True}).returning(jobs.c.status)
             if connection.scalar(marked) == JobStatus.QUEUED:
                 end(connection, self.database.now, job_id, JobStatus.CANCELLED, Report())
 

@@ -27,6 +27,7 @@ jobs = sa.Table(
     sa.Column("name", sa.Text),
     sa.Column("report", sa.JSON, nullable=False),
     sa.Column("request", sa.JSON, nullable=False),
+    sa.Column("stop_requested", sa.Boolean),  # the search is to end, and what it has is checked
     sa.Index("jobs_by_status", "status", "number"),
     sa.Index("jobs_by_owner", "owner", "number"),
     sa.Index("jobs_by_owner_and_status", "owner", "status", "number"),
