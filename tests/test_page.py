@@ -93,7 +93,7 @@ async def test_abbreviations_are_those_of_the_extension(page):
         r"\le \l \foral ": "≤ ← ∀ ",
         r"\a\b)": "αβ)",
         r"\<>x": "⟨x⟩",
-        r"\\n \McA": "\\n 𝓐",
+        r"\\n \McA": "\\n 𝒜",
         r"\to": r"\to",
     }
     for keys_, text in typed.items():
@@ -255,6 +255,7 @@ async def test_a_key_that_stops_working_or_is_forgotten_leaves_nothing_behind(pa
     await page.evaluate("localStorage.clear(), sessionStorage.removeItem('draft')")
     await page.reload()
     await ends(page, "proved")
+    await page.wait_for_load_state("networkidle")
     await page.evaluate("sessionStorage.setItem('key', 'revoked')")
     await page.get_by_label("Filter by status").select_option("proved")
     await expect(page.get_by_role("alert")).to_contain_text("That key was refused")

@@ -28,14 +28,14 @@ def tree(*nodes):
     )
 
 
-def test_only_known_outcomes_become_examples():
+def test_a_step_has_helped_if_its_goals_were_proved():
     found = tree(
         ("⊢ a", step("good", "open", [1]), step("unknown", "open", [2]), step("killed", "crash")),
         ("⊢ b", step("bad", "error"), step("closer", "closed")),
         ("⊢ c", step("loop", "open", [2])),
     )
     labels = {each.rule: each.helped for example in examples_of(found) for each in example.tried}
-    assert labels == {"good": True, "bad": False, "closer": True}
+    assert labels == {"good": True, "bad": False, "closer": True, "unknown": False, "loop": False}
 
 
 def test_it_learns_which_rule_fits_which_goal_at_what_cost_and_keeps_no_single_proof():
@@ -83,13 +83,12 @@ def test_a_problem_has_nothing_of_its_proof_and_modules_are_held_out_whole(envir
 
 def test_adapting_resumes_and_its_file_is_used_only_if_it_gained(environment, tmp_path):
     def module(name):
-        return "".join(f"theorem {name}{n} (a : Nat) : a < a + {n} := by omega\n" for n in (1, 2))
+        return "".join(
+            f"theorem {name}{n} (a : Nat) : a + {n} = {n} + a := by omega\n" for n in "12"
+        )
 
     lakefile = 'name = "p"\ndefaultTargets = ["P"]\n[[lean_lib]]\nname = "P"\nglobs = ["P.+"]\n'
     files = {"lakefile.toml": lakefile, "P/A.lean": module("a"), "P/B.lean": module("b")}
-    files = {
-        name: text.replace("a < a + 2", "a * a + 1 > 0 ∧ a = a") for name, text in files.items()
-    }
     build(environment, project := write(tmp_path / "p", files))
     runs = [
         bestfirst("adapt", project, "--seconds", "30", data_dir=tmp_path / "data") for _ in "12"

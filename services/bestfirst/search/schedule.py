@@ -15,7 +15,7 @@ class Stage:
 STAGES = (
     Stage("repair.Repair", until=0.75),
     Stage("opening.Opening", until=0.4),
-    Stage("analogy.Analogy", until=0.55),
+    Stage("analogy.Analogy", until=0.65),
     Stage("draft.Draft", until=0.85),
     Stage("decompose.Decompose", until=0.85),
     Stage("conjecture.Conjecture", until=0.8),
@@ -38,6 +38,7 @@ CHEAP_EDITS = 0.3  # at most, for the edits of a broken proof that need no searc
 REPAIR_TURN = (
     0.07  # for a gap in the first round. Round n gives n times that, the smallest gap twice
 )
+BEFORE_ANALOGY = 0.25  # plain search, where no planner has led to an opening turn
 ANALOGY_TURN = 0.05  # for the edits of a neighbour's proof, and for each of its gaps
 DRAFT_GAP = 0.02  # for each gap of a draft, and for its edits
 LEAST_GAP_SECONDS = 2

@@ -76,13 +76,14 @@ function markIfStale() {
   if (shown && !isStale) showMessages(shown.job.diagnostics);
 }
 
-async function follow() {
+/** With `keepsEdits`, a text that began as this job's stays in the editor. */
+async function follow(keepsEdits) {
   clearJob();
   const [id, turn] = [namedJob(), following];
   if (!id) return;
   const source = (await patiently(`${pathOf(id)}/request`)).source ?? "";
   if (turn !== following) return;
-  if (!belongsTo(id)) replaceText(asEdited(source), id);
+  if (!(keepsEdits && belongsTo(id))) replaceText(asEdited(source), id);
   for (let [wait, treeDue] = [0, 0]; ; wait = 0.4) {
     const job = await patiently(`${pathOf(id)}?wait=${wait}`);
     if (turn !== following) return;
@@ -119,13 +120,13 @@ async function submit() {
     asked.until = asked.id ? now + REPEAT_MILLISECONDS : 0;
   }
   noteJob(asked.id);
-  location.hash = `job=${asked.id}`;
-  await listJobs();
+  history.pushState(null, "", `#job=${asked.id}`);
+  await Promise.all([listJobs(), follow(true)]);
 }
 
 const start = reporting(() => {
   byId("forget").hidden = !hasKey();
-  return Promise.all([listJobs(), follow()]);
+  return Promise.all([listJobs(), follow(true)]);
 });
 
 byId("ask").onsubmit = reporting(submit);
@@ -153,7 +154,7 @@ byId("examples").onchange = ({ target }) => {
   if (target.value) replaceText(EXAMPLES[target.value]);
   target.value = "";
 };
-addEventListener("hashchange", reporting(follow));
+addEventListener("hashchange", reporting(() => follow(false)));
 restoreDraft(Object.values(EXAMPLES)[0]);
 byId("ask").inert = false;
 start();

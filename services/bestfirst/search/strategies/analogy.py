@@ -4,6 +4,7 @@ import math
 
 from bestfirst.core.contracts.policy import Candidate
 from bestfirst.core.contracts.verifier import Outcome, Step
+from bestfirst.core.runtime.tasks import race
 from bestfirst.search import schedule
 from bestfirst.search.context import Context
 from bestfirst.search.graph.nodes import Node
@@ -11,30 +12,45 @@ from bestfirst.search.neighbours.offers import POLICY, Neighbours
 from bestfirst.search.repair.mender import Mender
 from bestfirst.search.repair.script import as_tactics
 from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.strategies.best_first import BestFirst
+from bestfirst.search.strategies.cached import CachedSearch
 
-_TRIED = 4
+_TRIED = 6
 _LEAST_LIKENESS = 0.35
 
 
 class Analogy:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._spent: set[str] = set()
 
     async def solve(self, node: Node, budget: TimeBudget) -> bool:
         context = self._context
         if not context.recalls or node.state.path:
             return False
-        for likeness, neighbour in await context.use(Neighbours).most_alike(node, _TRIED):
-            proof = neighbour.versions[0]
-            if likeness < _LEAST_LIKENESS or not budget.left or node.proved:
-                break
-            if proof in self._spent:
-                continue
-            self._spent.add(proof)
-            mender, turn = Mender(context, node, proof), budget.seconds * schedule.ANALOGY_TURN
+        if not context.graph.tactics:  # plain search comes first, unless a planner is to
+            if context.planners or context.parameters.plan:
+                return False
+            if await context.use(CachedSearch).solve(node, budget.share(schedule.BEFORE_ANALOGY)):
+                return True
+        alike = await context.use(Neighbours).most_alike(node, _TRIED)
+        proofs = [each.versions[0] for likeness, each in alike if likeness >= _LEAST_LIKENESS]
+        if proofs:
+            # Mending keeps one core busy, so plain search goes on beside it.
+            beside = (
+                [context.use(BestFirst).solve(node, budget)]
+                if context.parameters.agents > 1
+                else []
+            )
+            await race(self._mend(node, proofs, budget), *beside)
+        return node.proved
+
+    async def _mend(self, node: Node, proofs: list[str], budget: TimeBudget) -> None:
+        context, turn = self._context, budget.seconds * schedule.ANALOGY_TURN
+        for proof in dict.fromkeys(proofs):
+            if node.proved or not budget.left:
+                return
+            mender = Mender(context, node, proof)
             await mender.start(budget.next(2 * turn), turn)
             if mender.sketches and (text := await mender.close(mender.sketches[0], budget, turn)):
                 candidate = Candidate(as_tactics(text), math.nan, POLICY, rule="neighbour_repair")
                 context.graph.record(node, candidate, Step(Outcome.CLOSED, candidate.tactic))
-        return node.proved

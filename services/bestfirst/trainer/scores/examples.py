@@ -9,7 +9,6 @@ from bestfirst.core.contracts.verifier import Outcome
 from bestfirst.core.scores import goal_features, lemma_features
 
 _WORKED = (Outcome.OPEN, Outcome.CLOSED)
-_DEAD_END_TACTICS = 12  # a goal that resists this many is taken for a dead end
 
 
 class Tried(BaseModel):
@@ -28,16 +27,14 @@ class Example(BaseModel):
 
 
 def examples_of(tree: Tree) -> list[Example]:
-    """A crash teaches nothing, and nor does a step whose goals the search hardly worked on."""
+    """A crash teaches nothing. A step whose goals stayed open counts as one that did not help.
+
+    Leaving those out would make each rule that always leaves goals look certain to succeed.
+    """
     proved = _proved(tree)
-    dead = {node.id for node in tree.nodes if len(node.tried) >= _DEAD_END_TACTICS} - proved
 
     def helped(step: TriedTactic) -> bool:
         return step.outcome in _WORKED and proved.issuperset(step.children)
-
-    def is_known(step: TriedTactic) -> bool:
-        failed = step.outcome in (Outcome.ERROR, Outcome.TIMEOUT)
-        return failed or helped(step) or not dead.isdisjoint(step.children)
 
     examples = []
     for node in tree.nodes:
@@ -49,8 +46,8 @@ def examples_of(tree: Tree) -> list[Example]:
                 seconds=s.seconds,
                 helped=helped(s),
             )
-            for s in filter(is_known, node.tried)
-            if s.rule and s.score is not None and s.seconds
+            for s in node.tried
+            if s.rule and s.score is not None and s.seconds and s.outcome != Outcome.CRASH
         ]
         examples += [Example(features=goal_features(node.goal), tried=tried)] if tried else []
     return examples

@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.scores import ANY_RULE, Scores
 from bestfirst.trainer.scores.examples import Example, Tried
 
@@ -42,7 +41,7 @@ def fit(before: Scores, searches: Mapping[str, list[Example]]) -> Scores:
     }
     every = [row for own in rows.values() for row in own]
     if len({tried.helped for _, tried in every}) < 2:
-        raise BadRequestError("There is nothing to learn from: no tactic helped, or none failed.")
+        return before  # no tactic helped, or none failed
     vectorizer = DictVectorizer()
     matrix = vectorizer.fit_transform(
         {names[f]: 1.0 for f in _features(example, tried) if f in names}

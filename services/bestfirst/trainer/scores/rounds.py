@@ -102,4 +102,4 @@ class ScoreRounds:
         write_whole(run_file(self.data_dir, name := sha256(text)[:16]), text.encode())
         options = SearchOptions(agents=1, reuse=False, temperature=0, scores=name)
         budget = Budget(seconds=self.plan.seconds)
-        return await self.rollouts.jobs(f"{self.name}/{label}", problems, budget, options)
+        return await self.rollouts.jobs(f"{self.name}/{label} {name}", problems, budget, options)
