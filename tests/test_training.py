@@ -199,6 +199,7 @@ def recipe(tmp_path):
         model.shape = {{hidden = 32, layers = 1, heads = 2, vocabulary = 300}}
         model.tactic_tokens = 8
         rounds = {{count = 1, replay = 4}}
+        teacher = {{problems = 2, seconds = 60}}
         cold_start = {{epochs = 20, learning_rate = 1e-2, batch = 4}}
         rollouts = {{temperature = 0, expansions = 2}}
         evaluation = {{temperature = 0, expansions = 2}}
@@ -224,6 +225,7 @@ def test_a_run_resumes_after_kill_9_and_its_checkpoint_is_served(environment, re
     run = bestfirst(*words, data_dir=tmp_path)
     assert b"small-1 (round, 7 pairs): 2 of 2 held-out theorems; promoted" in run.stderr, run.stderr
     assert (folder / "0/model/model.safetensors").stat().st_mtime_ns == weights
+    assert b"small-0 (cold start, 18 pairs)" in run.stderr  # two are the rules' own
     assert "<svg" in (folder / "report.html").read_text()
 
     exported = bestfirst("train", "export", "small-1", data_dir=tmp_path).stdout.splitlines()

@@ -1,6 +1,7 @@
 """Reads a file's imports with Lean's parser, so that the right worker can be chosen for it."""
 
 import asyncio
+from functools import lru_cache
 
 from cachetools import LRUCache
 from pydantic import BaseModel
@@ -14,6 +15,7 @@ from bestfirst.verifier.pool import Pool
 from bestfirst.verifier.process import LeanProcess, retrying
 
 _REMEMBERED = 1024
+_REMEMBERED_TEXTS = 32
 
 
 class Import(BaseModel):
@@ -63,6 +65,7 @@ class HeaderReader:
         return Header.model_validate(await self._process.call(request, self._seconds))
 
 
+@lru_cache(_REMEMBERED_TEXTS)
 def header_by_layout(text: str) -> Header:
     """For the portable backend. Lean reports a bad header when it loads it."""
     text = text.removeprefix(BOM)

@@ -35,9 +35,12 @@ function outlineOf(nodes) {
       for (const edge of parent.node.tried.filter((edge) => edge.in_proof === winning)) {
         for (const child of edge.children.map((id) => entries[id])) {
           if (child.tactic || !(winning || (!child.won && child.node.id > parent.node.id))) continue;
-          const isLemma = edge.tactic.endsWith(":= ?_") && child.node.id === edge.children[1];
-          child.tactic = isLemma ? `lemma ${edge.tactic.replace(/^have |:= \?_$/g, "")}` : edge.tactic;
-          child.isSpare = isLemma && !isUsed(edge, parent.node);
+          const lemma = /^have (\S+) .*:= \?_$/s.exec(edge.tactic)?.[1];
+          const isLemma = lemma && child.node.id === edge.children[1];
+          const isSpare = lemma && !isUsed(edge, parent.node);
+          child.tactic = lemma ? `${isLemma ? "lemma" : "with"} ${lemma}` : edge.tactic;
+          if (isSpare && edge.in_proof) child.tactic += " (not needed)";
+          child.isSpare = isLemma && isSpare;
           parent.below[isLemma ? "unshift" : "push"](child);
         }
       }

@@ -5,8 +5,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
+from threading import Condition
+
+from cachetools import LRUCache, cached
 
 from bestfirst.core.lean_text.theorems import Theorem, theorems_of
 from bestfirst.core.lean_text.tokens import CLOSING, OPENING, tokens_of
@@ -15,7 +18,7 @@ VARIABLE = "_"
 _LOOKS_LOCAL = re.compile(r"(?:[^\W\d_]|[a-z]s|ih|h[a-z]{1,2})[\d₀-₉']*")
 _GIVES_UP = re.compile(r"\b(?:sorry|admit|stop)\b")
 _PUNCTUATION = {*OPENING, *CLOSING, ",", ":", "."}
-_KNOWN_TEXTS = 128
+_KNOWN_CHARS = 8_000_000
 _LONGEST_PROOF = 3000  # characters
 _SHORTLIST = 80
 _SAME_NAME = 0.6  # the share of their words that two names must have in common
@@ -64,9 +67,10 @@ class Entry:
 class Indexed:
     entries: list[Entry]
     names: frozenset[str]  # the last part of every name that the text has
+    chars: int
 
 
-@lru_cache(_KNOWN_TEXTS)
+@cached(LRUCache(_KNOWN_CHARS, getsizeof=lambda found: found.chars), condition=Condition())
 def indexed(text: str) -> Indexed:
     """It is kept by its text, so an edit takes effect at once, and nobody gets another's text."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
@@ -74,7 +78,7 @@ def indexed(text: str) -> Indexed:
     for theorem in theorems_of(text):
         words = words_of(token.text for token in theorem.statement)
         entries.append(Entry(theorem, words, _features(words)))
-    return Indexed(entries, frozenset(re.findall(r"[^\W\d][\w'?!]*", text)))
+    return Indexed(entries, frozenset(re.findall(r"[^\W\d][\w'?!]*", text)), len(text) + 1)
 
 
 class Index:

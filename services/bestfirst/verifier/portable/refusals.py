@@ -10,7 +10,7 @@ from bestfirst.core.lean_text.tokens import is_balanced, tokens_of
 
 _RUNS_CODE = re.compile(
     r"\b(?:run_(?:cmd|elab|meta|tac|conv)|by_elab|elab(?:_rules)?|d?simproc\w*|initialize|"
-    r"unsafe\w*|term_elab|skipKernelTC)\b|@\[[^\]]*\btactic\b"
+    r"unsafe\w*|term_elab|skipKernelTC)\b|@\[[^\]]{0,255}\btactic\b"
 )
 _EVALUATES = re.compile(r"#eval|#guard\b(?!_)|native")
 _REACHES_OUT = re.compile(r"\b(?:IO|Elab|MetaM|CoreM|\w+ElabM|addDecl\w*|implemented_by|extern)\b")
