@@ -80,8 +80,10 @@ if __name__ == "__main__":
     parser.add_argument("rows", type=Path, nargs="?")
     parser.add_argument("project", type=Path, nargs="?", help="a built Lake project")
     parser.add_argument("--seconds", type=float, default=4)
+    parser.add_argument("--scores", default="default", help="of the way with learning")
     parser.add_argument("--log", type=argparse.FileType("w"))
     parser.add_argument("--report", type=Path, nargs="+", default=[])
     options = parser.parse_args()
+    WAYS["with"]["scores"] = options.scores
     logged = [json.loads(line) for log in options.report for line in log.read_bytes().splitlines()]
     report(logged or list(measure(options)))

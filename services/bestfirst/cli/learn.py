@@ -72,7 +72,8 @@ def scores(
     from bestfirst.verifier.project import project_of
 
     with reported():
-        problems, projects = [], {}
+        problems = []
+        projects: dict[str, object] = {}
         for source in sources:
             path, _, named = source.partition("@")
             project = Path(named).resolve() if named else project_of(Path(path, "lakefile"))

@@ -35,7 +35,8 @@ def imported_sources(environment: Environment, header: str) -> list[str]:
 
     None of them can depend on the file that has this header.
     """
-    names, texts, room = [*_imports(header)], [], _MOST_CHARS
+    texts: list[str] = []
+    names, room = [*_imports(header)], _MOST_CHARS
     direct = set(names)
     for name in names:
         file = source_of(environment, name.split("."))

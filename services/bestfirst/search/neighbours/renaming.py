@@ -108,8 +108,8 @@ class Renaming:
                 self._learn("_".join(old[a:b]), "_".join(new[c:d]))
 
     def _align(self, old: Sequence[str], new: Sequence[str]) -> None:
-        plain = ([VARIABLE if looks_local(word) else word for word in side] for side in (old, new))
-        for _, a, b, c, d in SequenceMatcher(None, *plain, autojunk=False).get_opcodes():
+        left, right = ([VARIABLE if looks_local(w) else w for w in side] for side in (old, new))
+        for _, a, b, c, d in SequenceMatcher(None, left, right, autojunk=False).get_opcodes():
             for before, after in zip(old[a:b], new[c:d], strict=True) if b - a == d - c else ():
                 if looks_local(before) and looks_local(after):
                     self._votes[before, after] += 1
