@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.jobs import JobStatus
 from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source
 from bestfirst.core.settings import Settings
-from bestfirst.tactic.builtin.policy import BuiltinPolicy
+from bestfirst.tactic.builtin.policy import offered
 from bestfirst.verifier.toolchain import Toolchain
 from reasoner import Reasoner, fenced, planned
 from support import Scripted, first_state, lean_complaints, verifier_with, work_on
@@ -96,27 +97,14 @@ async def test_a_step_model_proves_a_step_of_a_plan_and_the_goal(portable, envir
     assert (status, lean_complaints(environment, report.result)) == (JobStatus.PROVED, [])
 
 
-async def test_an_old_lean_is_offered_no_tactic_that_it_lacks(portable):
-    """A file with only part of the library stands in for one."""
-    text = "prelude\nimport Init.NotationExtra\ntheorem t (a : Nat) : LE.le a a := by sorry"
-    tried = []
-
-    class Watched(BuiltinPolicy):
-        async def propose(self, query):
-            proposal = await super().propose(query)
-            tried.extend(candidate.tactic for candidate in proposal.candidates)
-            return proposal
-
-    await work_on(
-        portable,
-        Settings(),
-        [],
-        text,
-        Watched(),
-        budget={"seconds": 30, "passes": 1, "expansions": 1},
-    )
-    assert tried
-    assert not [tactic for tactic in tried if "grind" in tactic]
+@pytest.mark.parametrize(
+    "header", ["", "prelude\nimport Init.NotationExtra\n"], ids=["all", "part"]
+)
+async def test_an_old_lean_is_offered_no_tactic_that_it_lacks(portable, header):
+    """A file with only part of the library stands in for one. That part has no `ext`."""
+    state, _ = await first_state(portable, f"{header}theorem t (a : List Nat) : a = a := by sorry")
+    tactics = offered(await questions.outline(portable, state))
+    assert ("rfl" in tactics, "ext1" in tactics) == (True, not header)
 
 
 async def test_the_gap_of_a_draft_is_closed(portable, environment):
