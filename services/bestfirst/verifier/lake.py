@@ -11,8 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError
 
 from bestfirst.core.contracts.errors import ProjectError, SetupError
-from bestfirst.core.lean_text.commands import header_lines
-from bestfirst.core.lean_text.tokens import tokens_of
+from bestfirst.core.lean_text.commands import imported_modules
 from bestfirst.core.runtime.files import read_text
 from bestfirst.verifier.toolchain import Toolchain, run
 
@@ -42,10 +41,7 @@ def lake(toolchain: Toolchain, project: Path, *words: str) -> str:
 
 def setup_file(toolchain: Toolchain, project: Path, file: Path, *flags: str) -> str:
     """What the file is compiled with, as JSON."""
-    imports = []
-    if toolchain.release < _READS_HEADERS:
-        lines = header_lines(tokens_of(read_text(file)))
-        imports = [line[-1].text for line in lines if len(line) > 1]
+    imports = imported_modules(read_text(file)) if toolchain.release < _READS_HEADERS else []
     return lake(toolchain, project, "setup-file", str(file), *imports, *flags)
 
 

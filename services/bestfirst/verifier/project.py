@@ -12,8 +12,7 @@ from typing import Any
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from bestfirst.core.contracts.errors import ProjectError, SetupError
-from bestfirst.core.lean_text.commands import header_lines
-from bestfirst.core.lean_text.tokens import tokens_of
+from bestfirst.core.lean_text.commands import imported_modules
 from bestfirst.verifier.artifacts import with_artifacts
 from bestfirst.verifier.builds import Build
 from bestfirst.verifier.environment import Environment
@@ -116,7 +115,7 @@ def _own_folders(environment: Environment, project: Path) -> list[Path]:
 
 def _library_member(environment: Environment, project: Path) -> Path | None:
     """A source of the `lean_lib` whose options a text gets: one that the header imports, if any."""
-    names = [line[-1].text for line in header_lines(tokens_of(environment.header))]
+    names = imported_modules(environment.header)
     paths = [Path(*name.split(".")) for name in names]
     for folder in _own_folders(environment, project):
         traces = sorted(folder.glob("*.trace")) or sorted(folder.glob("*/*.trace"))

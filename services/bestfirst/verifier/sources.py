@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from bestfirst.core.lean_text.commands import header_lines
-from bestfirst.core.lean_text.tokens import tokens_of
+from bestfirst.core.lean_text.commands import imported_modules
 from bestfirst.verifier.environment import Environment
 
 _MOST_CHARS = 400_000  # of the imports' sources that one file learns from
@@ -63,5 +62,4 @@ def _read(file: Path, _changed: int) -> str:
 
 @lru_cache(4 * _MOST_MODULES)
 def _imports(header: str) -> tuple[str, ...]:
-    lines = header_lines(tokens_of(header))
-    return tuple(dict.fromkeys(line[-1].text for line in reversed(lines) if len(line) > 1))
+    return tuple(dict.fromkeys(reversed(imported_modules(header))))

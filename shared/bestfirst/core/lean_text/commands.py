@@ -143,6 +143,10 @@ def header_lines(tokens: Sequence[Token]) -> list[Sequence[Token]]:
     return lines
 
 
+def imported_modules(text: str) -> list[str]:
+    return [line[-1].text for line in header_lines(tokens_of(text)) if len(line) > 1]
+
+
 def commands_of(text: str) -> list[Command]:
     tokens = tokens_of(text)
     tokens = tokens[sum(map(len, header_lines(tokens))) :]
