@@ -6,12 +6,11 @@ way found. Those rows also run with each part of learning alone. `--report` read
 
 import argparse
 import json
-import random
-import statistics
 import tempfile
 from collections import Counter
 from pathlib import Path
 
+from paired import compare, gain, ways_in_turn
 from plain import PlainLean
 from support import running
 
@@ -21,7 +20,6 @@ WAYS = {
     "neighbours": {"neighbours": True, "scores": "off"},
     "scores": {"neighbours": False, "scores": "default"},
 }
-DRAWS = 10_000
 
 
 def attempt(server, row, way, seconds):
@@ -43,7 +41,7 @@ def measure(options):
     ):
         for number, row in enumerate(rows):
             found, texts = {"name": row["name"]}, {}
-            for way in ("without", "with")[:: 1 if number % 2 else -1]:
+            for way in ways_in_turn(number):
                 found[way], texts[way] = attempt(server, row, way, options.seconds)
             if found["with"]["proved"] != found["without"]["proved"]:
                 lean.seconds(texts["with" if found["with"]["proved"] else "without"])
@@ -53,26 +51,13 @@ def measure(options):
             yield found
 
 
-def gain(row, way="with"):
-    return row[way]["proved"] - row["without"]["proved"]
-
-
 def report(rows):
-    gains, before = list(map(gain, rows)), sum(row["without"]["proved"] for row in rows)
-    chance = random.Random(0)
-    sums = sorted(sum(chance.choices(gains, k=len(gains))) for _ in range(DRAWS))
-    print(f"Of {len(rows)} rows, {before} are proved without and {before + sum(gains)} with")
-    print(f"{gains.count(1)} gained, {gains.count(-1)} lost, of {len(rows) - before} misses")
-    print(f"95% bootstrap interval of the net gain: {sums[DRAWS // 40]} to {sums[-DRAWS // 40]}")
+    compare(rows)
     for way in ("neighbours", "scores"):
         alone = sum(gain(row, way) for row in rows if way in row)
         print(f"Net gain of {way} alone, on the rows that differ: {alone}")
     used = Counter(rule for row in rows if gain(row) > 0 for rule in set(row["with"]["rules"]))
     print("In gained proofs:", {r: n for r, n in used.items() if str(r).startswith("neighbour")})
-    if both := [row for row in rows if row["with"]["proved"] and row["without"]["proved"]]:
-        for way in ("without", "with"):
-            median = statistics.median(row[way]["seconds"] for row in both)
-            print(f"Median search of the {len(both)} rows that both prove, {way}: {median:.3f} s")
 
 
 if __name__ == "__main__":
