@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import cases, lean_complaints, name_of
+from support import ENDLESS, cases, lean_complaints, name_of
 
 
 def keeps_the_rest(source, result):
@@ -117,6 +117,20 @@ def test_a_failed_search_reports_open_goals_and_its_budget(server):
     assert job["result"] == source
     assert job["usage"]["passes"] == 2
     assert (job["setup"]["lean"][:2], job["setup"]["search"]["seed"]) == ("4.", 7)
+
+
+def test_holes_that_take_turns_each_get_the_time_for_one_hole(server):
+    source = ENDLESS + DOUBLE + "theorem after (n) : dbl n = n * 2 := by sorry\n"
+    job = server.prove(source, 600, budget={"seconds_each": 300, "hole_seconds": 4})
+    assert [hole["status"] for hole in job["holes"]] == ["not_proved", "proved"]
+
+
+def test_a_statement_deeper_than_leans_default_limit_passes_the_check(server, environment):
+    term = "f (" * 600 + "a" + ")" * 600
+    statement = f"theorem deep (f : Nat → Nat) (a) (h : False) : {term} = a"
+    source = f"set_option maxRecDepth 100000\n{statement} := by sorry\n"
+    job = server.prove(source)
+    assert (job["status"], lean_complaints(environment, job["result"])) == ("proved", [])
 
 
 def test_a_repeated_request_is_answered_from_the_store(server):

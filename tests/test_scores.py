@@ -113,3 +113,5 @@ def test_adapting_resumes_and_its_file_is_used_only_if_it_gained(environment, tm
         assert (score(scores="off"), score() in (None, pytest.approx(-1.33))) == (-0.08, True)
         (project / PROJECT_FILE).write_text("{")
         assert "is damaged" in server.prove("example : True := sorry")["detail"]
+    run = bestfirst("adapt", project, data_dir=tmp_path / "data")
+    assert (run.returncode, b"is damaged" in run.stderr) == (2, True)

@@ -94,9 +94,8 @@ def _learn(
 ) -> "Result":
     if not find_spec("sklearn"):
         raise SetupError("Learning scores needs the extra: pip install '.[learn]'")
-    from rich.progress import MofNCompleteColumn, Progress
-
     from bestfirst.cli.embedded import open_prover
+    from bestfirst.core.runtime.progress import progress_bars
     from bestfirst.core.settings.secrets import sha256
     from bestfirst.trainer.rollouts import Rollouts
     from bestfirst.trainer.scores.rounds import Plan, ScoreRounds
@@ -108,8 +107,7 @@ def _learn(
     name = f"scores-{sha256(repr(facts))[:12]}"
 
     async def work() -> "Result":
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        with Progress(*columns, console=console, transient=True) as progress:
+        with progress_bars(console) as progress:
             async with open_prover(settings, environments) as prover:
                 rollouts = Rollouts(prover.store, None, progress)
                 return await ScoreRounds(name, plan, settings.data_dir, rollouts, console).run(

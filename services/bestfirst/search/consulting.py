@@ -6,6 +6,7 @@ from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.planner import Plan, Planner, PlanQuery
 from bestfirst.core.contracts.questions import Background
+from bestfirst.core.lean_text.tokens import normalised
 from bestfirst.search import schedule
 from bestfirst.search.answers import Answers
 from bestfirst.search.context import Context
@@ -104,7 +105,7 @@ class Consulting:
 
     def _file_before(self, node: Node) -> str:
         """Of a long file, the lines that set the scope, and the last ones up to the hole."""
-        text = node.state.source.text.removeprefix("\ufeff").replace("\r\n", "\n")
+        text = normalised(node.state.source.text)
         whole = "\n".join(text.split("\n")[: self._context.line]).rstrip()
         if len(whole) <= _WHOLE_FILE_CHARS:
             return whole

@@ -20,12 +20,7 @@ async def chosen_scores(
 ) -> Scores | None:
     """`auto` is the project's own if it has any, and else the setting's."""
     if name == "auto" and opened.has_scores:
-        try:
-            return read_scores(await questions.project_scores(verifier, State(source, 0)))
-        except ValidationError:
-            raise BadRequestError(
-                f"{PROJECT_FILE} is damaged. Delete it, or adapt again."
-            ) from None
+        return _of_project(await questions.project_scores(verifier, State(source, 0)))
     if (name := settings.scores if name == "auto" else name) == "off":
         return None
     file = DEFAULT if name == "default" else run_file(settings.data_dir, name)
@@ -37,5 +32,12 @@ async def chosen_scores(
 def project_or_default(project: Path, settings: Settings) -> Scores:
     """What `auto` means in this project."""
     if (project / PROJECT_FILE).is_file():
-        return read_scores(read_text(project / PROJECT_FILE))
+        return _of_project(read_text(project / PROJECT_FILE))
     return Scores() if settings.scores == "off" else read_scores(read_text(DEFAULT))
+
+
+def _of_project(text: str) -> Scores:
+    try:
+        return read_scores(text)
+    except ValidationError:
+        raise BadRequestError(f"{PROJECT_FILE} is damaged. Delete it, and adapt again.") from None

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.lean_text.theorems import theorems_of
+from bestfirst.core.lean_text.tokens import normalised
 from bestfirst.core.runtime.files import lean_files, read_text
 from bestfirst.trainer.corpus import Problem
 
@@ -24,15 +25,11 @@ class _Row(BaseModel):
 def problems_in(path: Path, environment: str | None, most_chars: int) -> list[Problem]:
     """Those with a tactic proof, in the first `most_chars` of their file."""
     if path.is_dir():
-        files = ((_module(file), _text(read_text(file))) for file in lean_files(path))
+        files = ((_module(file), normalised(read_text(file))) for file in lean_files(path))
         found = [each for name, text in files for each in _theorems(name, text, environment)]
     else:
         found = [_last_theorem(row, environment) for row in _rows(path)]
     return [problem for problem in found if problem.end <= most_chars]
-
-
-def _text(source: str) -> str:
-    return source.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def _module(file: Path) -> str:
@@ -64,7 +61,7 @@ def _rows(file: Path) -> Iterator[_Row]:
 
 
 def _last_theorem(row: _Row, environment: str | None) -> Problem:
-    text = _text(row.source)
+    text = normalised(row.source)
     if (end := text.rfind(":=", 0, text.rfind("sorry"))) < 0 or "sorry" not in text:
         raise BadRequestError(f"The row {row.name} does not end in `:= by sorry`.")
     return Problem(row.name, text.count("\n", 0, end) + 1, text, end, environment)

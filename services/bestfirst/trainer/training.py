@@ -9,10 +9,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import Progress
 
 from bestfirst.core.contracts.errors import BadRequestError, SetupError
 from bestfirst.core.contracts.verifier import Verifier
+from bestfirst.core.runtime.progress import progress_bars
 from bestfirst.core.store.checkpoints import Registry
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.trainer.corpus import Splits, extract
@@ -64,8 +65,7 @@ class Trainer:
             held = FileLock(folder.path / "lock").acquire(blocking=False)
         except Timeout:
             raise BadRequestError(f"The run `{name}` is under way in another process.") from None
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        with held, Progress(*columns, console=self.console, transient=True) as progress:
+        with held, progress_bars(self.console) as progress:
             await self._require_same(name, recipe, folder)
             corpus, root = recipe.corpus, recipe.corpus.root or self.library
             splits = await extract(corpus, root, recipe.seed, self.verifier, folder, progress)

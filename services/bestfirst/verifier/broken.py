@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from bestfirst.core.contracts.verifier import BrokenProof
-from bestfirst.verifier.document import BOM, Command, Document, Place, ProofText
+from bestfirst.core.lean_text.tokens import normalised
+from bestfirst.verifier.document import Command, Document, Place, ProofText
 
 # A line at the theorem's own indentation can still belong to its proof.
 _CONTINUES = re.compile(r"(by|begin)\b|[|{}·)⟩\]]")
@@ -16,7 +17,7 @@ def broken_proofs(text: str, document: Document) -> list[BrokenProof]:
     commands = document.commands
     if not any(command.broken or command.syntax_errors for command in commands):
         return []
-    lines = text.removeprefix(BOM).replace("\r\n", "\n").split("\n")
+    lines = normalised(text).split("\n")
     return list(_unparsed(lines, commands)) or [
         _described(lines, command, proof, _error_in(command, proof))
         for command in commands

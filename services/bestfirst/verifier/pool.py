@@ -14,7 +14,6 @@ from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.core_queue import CoreQueue
 from bestfirst.verifier.environment import Environment, Program
-from bestfirst.verifier.portable.process import PortableProcess
 from bestfirst.verifier.process import (
     CrashError,
     KilledError,
@@ -26,11 +25,6 @@ from bestfirst.verifier.process import (
 
 T = TypeVar("T")
 
-_KINDS: dict[Program, type[LeanProcess]] = {
-    "server": PortableProcess,
-    "lean": OneRun,
-    "leanchecker": OneRun,
-}
 _SPARE_HEADERS = 2
 _KNOWN_FILES = 256
 # For this long, requests queue for the one worker that has a file. Most easy goals take less.
@@ -196,7 +190,7 @@ class Pool:
         arguments: Sequence[str] = (),
     ) -> LeanProcess:
         """A process that has imported nothing. The pool ends it on closing."""
-        kind, memory = _KINDS.get(program, LeanProcess), self._settings.worker_memory_mb
+        kind, memory = _kind_of(program), self._settings.worker_memory_mb
         # Cancelling asyncio's spawn kills the sandbox alone, and then waits for its child forever.
         starting = asyncio.create_task(
             kind.start(environment, program, memory, writable, arguments)
@@ -345,3 +339,11 @@ class Pool:
 
     async def _discard(self, spare: asyncio.Task[Worker]) -> None:
         (await spare).process.kill()
+
+
+def _kind_of(program: Program) -> type[LeanProcess]:
+    if program == "server":
+        from bestfirst.verifier.portable.process import PortableProcess  # it is slow to import
+
+        return PortableProcess
+    return OneRun if program in ("lean", "leanchecker") else LeanProcess

@@ -39,7 +39,6 @@ from bestfirst.verifier.layout import restated, with_negation
 from bestfirst.verifier.loader import Loader, RejectedError
 from bestfirst.verifier.parts import PARTS
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
-from bestfirst.verifier.portable.check import PortableCheck
 from bestfirst.verifier.sources import imported_sources
 from bestfirst.verifier.stepper import Stepper
 
@@ -254,6 +253,8 @@ class LeanVerifier:
     async def _final_check(self, source: Source, *, partial: bool = False) -> FinalCheck:
         imports = await self._loader.imports(source)
         if not imports.environment.programs:
+            from bestfirst.verifier.portable.check import PortableCheck  # it is slow to import
+
             return PortableCheck(self._pool, self._settings, imports, source)
         self._compilers.on_check(imports)
         return KernelCheck(

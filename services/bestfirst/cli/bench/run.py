@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pydantic import ValidationError
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from bestfirst.cli.bench import report
 from bestfirst.cli.bench.problems import Problem, Problems, read_plans, read_problems
@@ -18,6 +17,7 @@ from bestfirst.client import Client
 from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.jobs import HoleStatus, JobStatus, ProveRequest, Report
 from bestfirst.core.contracts.wire import explain
+from bestfirst.core.runtime.progress import progress_bars
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environments import prepare_environments
 
@@ -79,11 +79,8 @@ class Bench:
 
     def _follow(self, attempts: "_Attempts", missing: list[tuple[Problem, int]]) -> None:
         said: set[str] = set()
-        proved, columns = 0, (*Progress.get_default_columns(), MofNCompleteColumn())
-        with (
-            ThreadPoolExecutor(self.jobs) as pool,
-            Progress(*columns, console=self.console, transient=True) as progress,
-        ):
+        proved = 0
+        with ThreadPoolExecutor(self.jobs) as pool, progress_bars(self.console) as progress:
             bar = progress.add_task("0 proved", total=len(missing))
             try:
                 for done in as_completed([pool.submit(attempts.make, *each) for each in missing]):

@@ -120,7 +120,9 @@ class JobWork:
         report.result = self._request.source or self._source.text
         report.result_with_sorries = self._source.text if self._broken else None
         await context.verifier.warm_up(self._source)
-        seconds = min(self._seconds, self._request.budget.hole_seconds or self._seconds)
+        seconds = self._seconds
+        if not self._request.budget.seconds_each:  # the holes' times then run side by side
+            seconds = min(seconds, self._request.budget.hole_seconds or seconds)
         before = context.outage_seconds()
         with self._timed("seconds"):
             context = await self._prepare(opened, report.setup)
@@ -237,8 +239,10 @@ class JobWork:
 
     def _turn(self, budget: TimeBudget, holes: int) -> TimeBudget:
         """With `seconds_each` they get a budget of their own, and else they share the job's."""
-        each = self._request.budget.seconds_each
-        return TimeBudget.of(min(each * holes, budget.left)) if each else budget
+        if not (each := self._request.budget.seconds_each):
+            return budget
+        each = min(each, self._request.budget.hole_seconds or each)
+        return TimeBudget.of(min(each * holes, budget.left))
 
     def _open_holes(self, indices: Iterable[int]) -> list[HoleWork]:
         return [self.holes[at] for at in indices if self.holes[at].is_open]

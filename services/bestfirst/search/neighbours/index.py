@@ -12,7 +12,7 @@ from threading import Condition
 from cachetools import LRUCache, cached
 
 from bestfirst.core.lean_text.theorems import Theorem, theorems_of
-from bestfirst.core.lean_text.tokens import CLOSING, OPENING, tokens_of
+from bestfirst.core.lean_text.tokens import CLOSING, OPENING, normalised, tokens_of
 
 VARIABLE = "_"
 _LOOKS_LOCAL = re.compile(r"(?:[^\W\d_]|[a-z]s|ih|h[a-z]{1,2})[\d₀-₉']*")
@@ -73,7 +73,7 @@ class Indexed:
 @cached(LRUCache(_KNOWN_CHARS, getsizeof=lambda found: found.chars), condition=Condition())
 def indexed(text: str) -> Indexed:
     """It is kept by its text, so an edit takes effect at once, and nobody gets another's text."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = normalised(text)
     entries = []
     for theorem in theorems_of(text):
         words = words_of(token.text for token in theorem.statement)

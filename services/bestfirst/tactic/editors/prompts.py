@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bestfirst.core.contracts.policy import SEPARATOR
+from bestfirst.core.lean_text.tokens import normalised
 
 _REFERENCE_BEGINS = "Context (reference only; do not repeat):\n"
 _GOALS_BEGIN = re.compile(r"^Current goals[^\n:]{0,40}:[ \t]*\n?", re.MULTILINE)
@@ -21,11 +22,11 @@ class EditorQuery:
 
 
 def clean_state(state: str) -> str:
-    return _unix(state).strip().removesuffix(SEPARATOR).rstrip()
+    return normalised(state).strip().removesuffix(SEPARATOR).rstrip()
 
 
 def read_prompt(prompt: str, *, whole: bool) -> EditorQuery:
-    prompt = _unix(prompt)
+    prompt = normalised(prompt)
     state, context = _tagged(prompt, "STATE"), _tagged(prompt, "CTX")
     if state or context:
         tail = re.split(r"\[/(?:STATE|CTX)\]", prompt)[-1]
@@ -74,10 +75,6 @@ def _block(reference: str, title: str) -> str | None:
     """The code under a heading that begins with the title."""
     _, found, rest = reference.partition(f"\n\n{title}")
     return rest.partition("```lean\n")[2].partition("\n```")[0] if found else None
-
-
-def _unix(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def _tagged(prompt: str, tag: str) -> str:

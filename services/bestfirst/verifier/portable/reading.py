@@ -10,9 +10,8 @@ from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.lean_text import commands as written
 from bestfirst.core.lean_text.commands import Declaration, commands_of, header_lines
 from bestfirst.core.lean_text.goals import first_goal
-from bestfirst.core.lean_text.tokens import NAME, Lines, Token, tokens_of
+from bestfirst.core.lean_text.tokens import NAME, Lines, Token, normalised, tokens_of
 from bestfirst.verifier.document import (
-    BOM,
     Command,
     Completion,
     Concealed,
@@ -37,7 +36,7 @@ class Text:
     """A file with LF line ends, its header blanked out, and a proof for its last statement."""
 
     def __init__(self, source: str) -> None:
-        text = source.removeprefix(BOM).replace("\r\n", "\n")
+        text = normalised(source)
         header = header_lines(tokens_of(text))
         end = header[-1][-1].stop if header else 0
         self.body = re.sub(r"[^\n]", " ", text[:end]) + text[end:]

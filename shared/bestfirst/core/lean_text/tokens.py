@@ -27,6 +27,11 @@ class Token(NamedTuple):
     starts_line: bool
 
 
+def normalised(source: str) -> str:
+    """With LF line ends and no BOM."""
+    return source.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
 def tokens_of(text: str) -> list[Token]:
     """Comments are left out, but a docstring is one token. A word in column 0 closes brackets."""
     found: list[Token] = []
