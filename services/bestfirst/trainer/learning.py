@@ -147,6 +147,7 @@ def _options(step: TorchStep) -> dict[str, Any]:
         "save_total_limit": 2,
         "logging_steps": _SAVE_EVERY,
         "report_to": "none",
+        "disable_tqdm": not sys.stderr.isatty(),  # a bar would flood the service's log
     }
 
 
