@@ -40,7 +40,8 @@ def measure(server, lean, row, seconds):
 
 def summarise(jobs):
     proved = [job for job in jobs if job["status"] == "proved"]
-    print(f"Proved {len(proved)} of {len(jobs)}")
+    refuted = sum(any(hole["status"] == "refuted" for hole in job["holes"]) for job in jobs)
+    print(f"Proved {len(proved)} of {len(jobs)}, and refuted {refuted}")
     if proved:
         ratios = [job["request_seconds"] / job["plain_seconds"] for job in proved]
         warned = sum(any(" of the result: " in each for each in job["warnings"]) for job in proved)

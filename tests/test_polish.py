@@ -57,6 +57,14 @@ TIDIED = {
         ),
         "have := Int.sq_nonneg (a - b)\ngrind",
     ),
+    "lemmas that are not used, in each list of a step": (
+        "(d : Dir) : half 1 = 0 ∧ 0 < d.cost",
+        steps(
+            "constructor\n· simp only [Dir.cost,\n    half]\n"
+            "· cases d <;> simp +arith [half, Dir.cost]"
+        ),
+        "constructor\n· simp only [half]\n· cases d <;> simp +arith [Dir.cost]",
+    ),
     "cases that are alike": (
         "(d : Dir) : 0 < d.cost",
         steps(DIRECTIONS, ["decide", "decide", "simp [Dir.cost]", "simp [Dir.cost]"]),

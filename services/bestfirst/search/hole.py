@@ -132,7 +132,7 @@ class HoleWork:
         context = self._context
         if root.proof.tactic in context.use(Repair).scripts:
             return root.proof.tactic
-        kept = context.use(Hints).written
+        kept = context.use(Hints).kept
         proof = await Polisher(context.verifier, root.state, root.proof, kept).polish()
         plan = context.use(Plans).of(root)
         plan.mark_used(proof)

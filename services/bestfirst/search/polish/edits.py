@@ -12,7 +12,7 @@ from bestfirst.search.graph.proof import LEMMA, PENDING, Proof
 
 Edit = Callable[[Proof], Iterator[Proof]]
 
-LEMMA_LIST = re.compile(r"(.*\b(?:simp|simp_all|simpa|grind)(?: only)?) \[([^\[\]]*)\](.*)", re.S)
+LEMMA_LIST = re.compile(r"\b((?:simp|simp_all|simpa|grind)(?: [+-]\w+)*(?: only)?) \[([^\[\]]*)\]")
 _NAME = r"[^\W\d][\w']*"
 _BINDERS = re.compile(r"(have \S+) : ∀ ((?:\([^():]+ : [^,]+?\) ?)+), (.*)", re.S)
 _NAMELESS = re.compile(rf"\| \S+ {re.escape(PENDING)}")
@@ -22,6 +22,10 @@ _LONGEST_TERM = 80
 
 def mentions(text: str, name: str) -> int:
     return len(re.findall(rf"(?<![\w'.]){re.escape(name)}(?![\w'])", text))
+
+
+def lemmas_of(listed: re.Match[str]) -> list[str]:
+    return re.split(r",\s+", listed[2])
 
 
 def with_lemmas(head: str, lemmas: list[str], tail: str) -> str:
@@ -93,9 +97,9 @@ def share_closer(proof: Proof) -> Iterator[Proof]:
     if len(proof.parts) < _MANY_CASES or len(distinct) == 1 or any(p.parts for p in distinct):
         return
     closers = [closer for closer, _ in distinct.most_common(2)]
-    lists = [LEMMA_LIST.fullmatch(p.tactic) for p in distinct if p.tactic.startswith("grind")]
+    lists = [LEMMA_LIST.search(p.tactic) for p in distinct if p.tactic.startswith("grind")]
     if lists:
-        lemmas = [lemma for found in lists if found for lemma in found[2].split(", ")]
+        lemmas = [lemma for found in lists if found for lemma in lemmas_of(found)]
         closers.append(Proof(with_lemmas("grind", list(dict.fromkeys(lemmas)), "")))
     for closer in dict.fromkeys(closers):
         yield replace(proof, parts=(closer,) * len(proof.parts))

@@ -111,15 +111,19 @@ class Polisher:
             await _minimise(lines, works)
 
     async def _drop_lemmas(self, state: State, place: Place) -> None:
+        """From each list of the step. The last comes first, so that the others stay in place."""
+        for listed in reversed([*edits.LEMMA_LIST.finditer(self._at(place).tactic)]):
+            await self._drop_from_list(state, place, listed)
+
+    async def _drop_from_list(self, state: State, place: Place, listed: re.Match[str]) -> None:
         proof = self._at(place)
-        if not (found := edits.LEMMA_LIST.fullmatch(proof.tactic)):
-            return
+        head, tail = proof.tactic[: listed.end(1)], proof.tactic[listed.end() :]
         before = await self._run(state, proof)
         quick = (before.seconds or 0) < _QUICK_SECONDS
         options = RunOptions(effort=schedule.FIRST_TRY if quick else schedule.POLISHING)
 
         async def works(kept: list[str]) -> bool:
-            tactic = edits.with_lemmas(found[1], kept, found[3])
+            tactic = edits.with_lemmas(head, kept, tail)
             (after,) = await self._verifier.run(state, [tactic], options)
             if (after.outcome, after.goals, after.keys) != (
                 before.outcome,
@@ -132,7 +136,7 @@ class Polisher:
             return True
 
         if before.outcome in (Outcome.OPEN, Outcome.CLOSED):
-            await _minimise(found[2].split(", "), works)
+            await _minimise(edits.lemmas_of(listed), works)
 
     async def _drop_variables(self, state: State, place: Place) -> None:
         proof = self._at(place)

@@ -25,7 +25,9 @@ class Hints:
         self._everywhere: dict[str, float] = {}
         # The failed step at a gap, with the steps after it and its unknown name.
         self._failed: defaultdict[Node, list[tuple[str, str, str | None]]] = defaultdict(list)
-        self.written: set[str] = set()  # polishing leaves these as they are
+        self._written: set[str] = set()
+        # Polishing leaves a user's own steps as they are. A neighbour's and a model's are tidied.
+        self.kept = self._written if context.broken else set()
         if lemmas := context.parameters.lemmas:
             listed = ", ".join(lemmas)
             texts = [f"{word} [{listed}]" for word in ("simp", "simp_all", "grind")]
@@ -58,14 +60,14 @@ class Hints:
         for step, rest, unknown in self._failed.get(node, ()):
             for position, name in enumerate(list(dict.fromkeys(names))[: 2 * _MOST_VARIANTS]):
                 if variant := _with_lemma(step, name, unknown):
-                    self.written.add(text := f"{variant}\n{rest}".rstrip())
+                    self._written.add(text := f"{variant}\n{rest}".rstrip())
                     score = _VARIANT + _EACH_LATER * position
                     candidates.append(Candidate(text, score, _POLICY, leaves_goals=_SINGLE))
         return candidates
 
     def _add(self, text: str, score: float) -> None:
         self._everywhere[text] = max(score, self._everywhere.get(text, score))
-        self.written.add(text)
+        self._written.add(text)
 
 
 def _with_lemma(step: str, name: str, unknown: str | None) -> str | None:

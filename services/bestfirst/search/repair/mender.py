@@ -115,7 +115,7 @@ class Mender:
 
     async def _polished(self, node: Node) -> str:
         context = self._context
-        polisher = Polisher(context.verifier, node.state, node.proof, context.use(Hints).written)
+        polisher = Polisher(context.verifier, node.state, node.proof, context.use(Hints).kept)
         return (await polisher.polish()).text
 
     async def _tidied(self, text: str) -> str:
