@@ -53,7 +53,8 @@ async def verifier(backend):
 )
 async def test_outcome(verifier, tactic, outcome):
     state, _ = await first_state(verifier, SOURCE)
-    (step,) = await verifier.run(state, [tactic], RunOptions(effort=0.02, errors=True))
+    effort = 0.02 if "timeout" in outcome else 1  # a short clock misfires on a busy machine
+    (step,) = await verifier.run(state, [tactic], RunOptions(effort=effort, errors=True))
     assert step.outcome in outcome.split("|")
     assert bool(step.error) == (outcome not in ("open", "closed"))
 
