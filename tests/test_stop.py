@@ -3,9 +3,13 @@
 import signal
 import subprocess
 
+import pytest
+
 from bestfirst.client import Client
 from bestfirst.core.contracts.jobs import ProveRequest
+from lake_project import write
 from support import BESTFIRST, ENDLESS, lean_complaints, until
+from warm import LAKEFILE, machine
 
 EASY = "theorem easy (a : Nat) : a < a + 1 := by sorry\n"
 
@@ -42,3 +46,25 @@ def test_ctrl_c_writes_the_proofs_that_were_found(server, tmp_path):
         assert process.wait(120) == 130
     assert (file.read_text().count("sorry"), file.read_text().endswith(ENDLESS)) == (1, True)
     assert server.http.get("/jobs?name=%25").json()["jobs"] == []
+
+
+@pytest.mark.parametrize("words", [["fix"], ["prove", ".", "--build", "--write"]])
+def test_ctrl_c_in_a_project_saves_the_current_file_and_starts_no_other(
+    server, environment, tmp_path, words
+):
+    name, later = f"stopped_in_{words[0]}", f"import Demo.First\n{EASY}"
+    files = {"Demo/First.lean": EASY.replace("easy", name) + ENDLESS, "Demo.lean": later}
+    project = write(tmp_path, {"lakefile.toml": LAKEFILE, **files})
+    command = ["bestfirst", *words, "--keep", "--seconds", "100"]
+    with (
+        machine(environment.toolchain) as here,
+        here.start(project, *command, BESTFIRST_URL=server.url) as process,
+        Client(server.url) as client,
+    ):
+        found = until(lambda: server.http.get(f"/jobs?name={name}").json()["jobs"])
+        until(lambda: has_found_one(client.job(found[0]["id"])))
+        process.send_signal(signal.SIGINT)
+        said = process.communicate(timeout=60)[1].decode()
+    saved = (project / "Demo/First.lean").read_text()
+    assert (process.returncode, saved.count("sorry"), saved.endswith(ENDLESS)) == (130, 1, True)
+    assert (name in said, (project / "Demo.lean").read_text()) == (True, later)

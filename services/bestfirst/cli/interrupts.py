@@ -9,8 +9,12 @@ from rich.console import Console
 
 
 @contextmanager
-def gentle_interrupt(console: Console, *, enabled: bool) -> Iterator[threading.Event]:
-    """The first Ctrl-C sets the event, and is raised when the block ends. A second acts at once."""
+def gentle_interrupt(console: Console, *, enabled: bool | None) -> Iterator[threading.Event]:
+    """The first Ctrl-C sets the event, and is raised when the block ends. A second acts at once.
+
+    If `enabled` is None, this holds in a terminal only.
+    """
+    enabled = console.is_terminal if enabled is None else enabled
     stopping, before = threading.Event(), signal.getsignal(signal.SIGINT)
 
     def stop(*_: object) -> None:

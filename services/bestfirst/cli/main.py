@@ -14,6 +14,7 @@ from bestfirst.cli.options import (
     DataDir,
     EnvironmentName,
     Host,
+    Keep,
     Planner,
     Port,
     Repair,
@@ -73,10 +74,7 @@ def prove(
         bool, typer.Option("--build", help="Build what each file imports, earlier results too.")
     ] = False,
     repair: Repair = False,
-    keep: Annotated[
-        bool | None,
-        typer.Option(help="Let Ctrl-C keep the proofs found so far. Default: in a terminal."),
-    ] = None,
+    keep: Keep = None,
     url: Url = None,
     environment: EnvironmentName = None,
     data_dir: DataDir = None,
@@ -96,9 +94,8 @@ def prove(
         if build and (url or environment):
             raise BadRequestError("--build works on your own project: no --url or --environment.")
         if build:
-            code = prove_and_build(paths, request, settings, console, write=write)
+            code = prove_and_build(paths, request, settings, console, write=write, keep=keep)
         else:
-            keep = console.is_terminal if keep is None else keep
             code = prove(paths, request, settings, url, console, write=write, keep=keep)
     raise typer.Exit(code)
 

@@ -21,6 +21,10 @@ Port = Annotated[int | None, typer.Option(help="Default: 8000.")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
 Planner = Annotated[Literal["auto", "always", "off"], typer.Option(help="When to plan.")]
 Repair = Annotated[bool, typer.Option("--repair", help="Also mend proofs that Lean rejects.")]
+Keep = Annotated[
+    bool | None,
+    typer.Option(help="Let Ctrl-C keep the proofs found so far. Default: in a terminal."),
+]
 AllowAxiom = Annotated[
     list[str] | None, typer.Option(help="A further axiom, or `native`. Can be repeated.")
 ]

@@ -28,7 +28,7 @@ def prove(
     console: Console,
     *,
     write: bool,
-    keep: bool = False,
+    keep: bool | None = False,
 ) -> int:
     """Returns the worst exit code of the files."""
     texts = _sources(paths, every_file=template.repair)
@@ -68,7 +68,13 @@ def prove(
 
 
 def prove_and_build(
-    paths: list[Path], template: ProveRequest, settings: Settings, console: Console, *, write: bool
+    paths: list[Path],
+    template: ProveRequest,
+    settings: Settings,
+    console: Console,
+    *,
+    write: bool,
+    keep: bool | None,
 ) -> int:
     """In import order, as `fix` does."""
     from bestfirst.cli.fix.project_run import ProjectRun, files_by_project
@@ -78,7 +84,8 @@ def prove_and_build(
     if template.only and several:
         raise BadRequestError("--only goes with a single file.")
     for project, files in projects.items():
-        for each in ProjectRun(project, settings, console, write=write).results(files, template):
+        run = ProjectRun(project, settings, console, write=write, keep=keep)
+        for each in run.results(files, template):
             explain(each.file, each.job, console)
             if not write:
                 _finish(each.file, each.text, each.job, write=False, titled=several)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bestfirst.cli.options import AllowAxiom, Config, Planner, console, reported
+from bestfirst.cli.options import AllowAxiom, Config, Keep, Planner, console, reported
 from bestfirst.core.contracts.jobs import ProveRequest
 from bestfirst.core.settings import load_settings
 
@@ -23,6 +23,7 @@ def fix(
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
     planner: Planner = "auto",
     allow_axiom: AllowAxiom = None,
+    keep: Keep = None,
     config: Config = None,
 ) -> None:
     """Fill every sorry and repair every broken proof of a Lake project, in place.
@@ -42,7 +43,7 @@ def fix(
         )
         try:
             for project, files in files_by_project(paths).items():
-                run = ProjectRun(project, settings, console, write=written)
+                run = ProjectRun(project, settings, console, write=written, keep=keep)
                 for result in run.results(files, template):
                     results.append(result)
                     explain(outcome.shown(result.file), result.job, console, brief=True)

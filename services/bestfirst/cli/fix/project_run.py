@@ -12,6 +12,7 @@ from rich.console import Console
 from bestfirst.cli.explain import progress
 from bestfirst.cli.fix.copy import copy_project
 from bestfirst.cli.fix.imports import ImportGraph
+from bestfirst.cli.interrupts import gentle_interrupt
 from bestfirst.cli.warm.connection import Connection
 from bestfirst.cli.warm.place import Place, project_around
 from bestfirst.core.contracts.errors import BadRequestError, ProjectError
@@ -42,11 +43,14 @@ class ProjectRun:
     that stays broken. From then on, the work is done in a copy of the project.
     """
 
-    def __init__(self, project: Path, settings: Settings, console: Console, *, write: bool) -> None:
+    def __init__(
+        self, project: Path, settings: Settings, console: Console, *, write: bool, keep: bool | None
+    ) -> None:
         self._project = self._root = project
         self._settings = settings
         self._console = console
         self._write = write
+        self._keep = keep
         self._toolchain = project_toolchain(project, settings, console)
         self._graph = ImportGraph(project)
         self._unsaved: dict[Path, str] = {}
@@ -61,10 +65,14 @@ class ProjectRun:
                 if self._root == self._project and self._graph.below(file) & self._unsaved.keys():
                     self._move_to_copy(stack)
                 title = f"[{number}/{len(ordered)}] {file.relative_to(self._project)}"
-                if result := self._work_on(file, template, title):
-                    yield result
+                with ExitStack() as until_reported:
+                    if result := self._work_on(file, template, title, until_reported):
+                        yield result
 
-    def _work_on(self, file: Path, template: ProveRequest, title: str) -> FileResult | None:
+    def _work_on(
+        self, file: Path, template: ProveRequest, title: str, until_reported: ExitStack
+    ) -> FileResult | None:
+        """A Ctrl-C that stops the search takes effect when `until_reported` ends."""
         text, own = "", self._root / file.relative_to(self._project)
         with self._console.status(f"{title}: Building") as line:
             try:
@@ -78,17 +86,20 @@ class ProjectRun:
                 request = ProveRequest.model_validate(
                     template.model_dump(exclude_unset=True) | fields
                 )
+                stopping = until_reported.enter_context(
+                    gentle_interrupt(self._console, enabled=self._keep)
+                )
                 status, job = connection.run(
-                    request, lambda *now: line.update(f"{title}: {progress(*now)}")
+                    request, lambda *now: line.update(f"{title}: {progress(*now)}"), stopping
                 )
                 result = FileResult(file, text, status, job)
                 line.update(f"{title}: Building")
-                self._keep(result, own)
+                self._save(result, own)
             except (BadRequestError, ProjectError) as error:
                 return FileResult(file, text, JobStatus.INVALID, Report(detail=str(error)))
         return None if job.detail == NO_HOLES else result
 
-    def _keep(self, result: FileResult, own: Path) -> None:
+    def _save(self, result: FileResult, own: Path) -> None:
         saved, job = result.text, result.job
         if self._write and result.is_changed and job.result:
             replace_text(result.file, result.text, saved := job.result)

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from threading import Event
 
 import httpx
 
@@ -48,12 +49,14 @@ class Connection:
         transport = httpx.AsyncHTTPTransport(uds=str(self._place.socket))
         return httpx.AsyncClient(base_url=_LOCAL, transport=transport, timeout=None)
 
-    def run(self, request: ProveRequest, show: Progress) -> tuple[JobStatus, Report]:
+    def run(
+        self, request: ProveRequest, show: Progress, stopping: Event
+    ) -> tuple[JobStatus, Report]:
         for _ in range(_TRIES - 1 if self._place else 0):
             with self.client() as client:
                 try:
-                    return on_service(client, request, show)
+                    return on_service(client, request, show, stopping)
                 except (UnavailableError, NotFoundError):
                     continue
         with self.client() as client:
-            return on_service(client, request, show)
+            return on_service(client, request, show, stopping)
