@@ -37,7 +37,7 @@ private def Cache.imported? (cache : Cache) (file : String) : IO (Option Index) 
 private def Cache.file (cache : Cache) (hole : UInt64) : MetaM FileIndex := do
   if let some known ← cache.holes.find? hole then return known
   let env ← getEnv
-  let rows ← ((← env.getLocalConstantInfos).filter (isPremise env ·.name)).mapM fun info => do
+  let rows ← ((← ownConstants env).filter (isPremise env ·.name)).mapM fun info => do
     Core.checkInterrupted
     let info := info.toConstantVal
     let key := mixHash (hash info.name) (hash info.type)

@@ -73,7 +73,7 @@ private def Cache.entries (cache : Cache) (scope : Scope) : IO (Array Entry) := 
   let imported ← (← cache.imported.get).getDM <| pure <| env.header.moduleData.flatMap fun data =>
     if data.constNames[0]?.any (inProject env) then data.constants.filterMap (entry? env ·.toConstantVal) else #[]
   cache.imported.set imported
-  let found := (imported ++ (← env.getLocalConstantInfos).filterMap (entry? env ·.toConstantVal)).reverse
+  let found := (imported ++ (← ownConstants env).filterMap (entry? env ·.toConstantVal)).reverse
   cache.holes.insert scope.root found
   return found
 

@@ -34,6 +34,11 @@ def isWrittenTheorem (env : Environment) (name : Name) : Bool :=
     !(name matches .str _ "injEq" | .str _ "sizeOf_spec" | .str _ "congr_simp" | .str _ "eq_def") &&
     !(name matches .str (.str _ "brecOn") _) && !isMatcherCore env (privateToUserName name).getPrefix
 
+/-- The file's constants, in order. Lean walks all the earlier ones again under each that it enters,
+so theorems are not entered. A worker elaborates synchronously, and has nothing nested in them. -/
+def ownConstants (env : Environment) : BaseIO (Array AsyncConstantInfo) :=
+  env.getLocalConstantInfos (skipTheoremSubDecls := true)
+
 def hasProjectInstance (env : Environment) (e : Expr) : Bool :=
   (e.find? (·.constName?.any fun name => isInstanceCore env name && inProject env name)).isSome
 
