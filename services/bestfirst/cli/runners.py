@@ -50,12 +50,12 @@ def open_runner(
 
 
 def on_service(
-    client: "Client", request: ProveRequest, show: Progress, stopping: Event | None = None
+    client: "Client", request: ProveRequest, show: Progress, stopping: Event
 ) -> tuple[JobStatus, Report]:
     job = client.submit(request)
     try:
         while not job.status.finished:
-            is_stopping = stopping and stopping.is_set()
+            is_stopping = stopping.is_set()
             job = client.stop(job.id) if is_stopping else client.job(job.id, _REFRESH_SECONDS)
             show(job.status, job)
     except KeyboardInterrupt:
