@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from bestfirst.core.contracts.wire import AllowedAxioms, Body, Check, Diagnostic, Text, Theorem
+from bestfirst.core.contracts.wire import AllowedAxioms, Body, Diagnostic, Text, Theorem, Trust
 
 NO_HOLES = "There is no `sorry` and no statement without a proof."
 MOST_AGENTS = 1024
@@ -46,6 +46,7 @@ class ProveRequest(Body):
     only: list[int | Text] = Field([], max_length=1000)
     environment: Text | None = None
     allow_axioms: AllowedAxioms = []
+    avoid: list[Text] = Field([], max_length=10_000, description="Theorems that no proof may use.")
     repair: bool = Field(False, description="A proof that Lean rejects is a hole too.")
     budget: Budget = Budget()
     search: SearchOptions = SearchOptions()
@@ -160,11 +161,9 @@ class Usage(BaseModel):
     lean_seconds: dict[str, float] = Field({}, description="The time in Lean, by kind of work.")
 
 
-class Setup(BaseModel):
+class Setup(Trust):
     """What a result was obtained with, every default filled in."""
 
-    lean: str
-    check: Check = "kernel"
     policy: str
     planners: list[str] = []
     budget: Budget

@@ -10,7 +10,15 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
-from bestfirst.core.contracts.wire import AllowedAxioms, Body, Check, Diagnostic, Text, Theorem
+from bestfirst.core.contracts.wire import (
+    AllowedAxioms,
+    Body,
+    Check,
+    Diagnostic,
+    Text,
+    Theorem,
+    Trust,
+)
 
 _CASE_LINE = re.compile(r"^case .*\n", re.MULTILINE)
 NATIVE = "native"  # in `allow_axioms`: those that `bv_decide` and `native_decide` make
@@ -33,6 +41,7 @@ class Source:
     owner: str = ""  # the API key's name: no Lean process serves two
     urgent: bool = False  # somebody waits at an editor
     allow_axioms: tuple[str, ...] = ()
+    avoid: tuple[str, ...] = ()  # the full names of theorems that no new proof may rest on
 
     @cached_property
     def digest(self) -> str:
@@ -130,9 +139,7 @@ class BrokenProof(BaseModel):
         return self.stand_in + re.sub(rf"^ {{0,{len(self.stand_in)}}}", "", blank)
 
 
-class Opened(BaseModel):
-    lean: str
-    check: Check = "kernel"
+class Opened(Trust):
     fingerprint: str  # changes whenever the environment could judge a text differently
     has_scores: bool = False  # its project has learned scores of its own
     problem: str | None = None  # why the input is invalid
@@ -211,6 +218,7 @@ class Verification(BaseModel):
     warnings: list[str] = []
     lean: str
     check: Check = "kernel"
+    setup: Trust | None = None
 
 
 class Verifier(Protocol):

@@ -51,6 +51,15 @@ class Theorem(Body):
     full_name: Text
 
 
+class Trust(BaseModel):
+    """What a verdict rests on."""
+
+    lean: str
+    check: Check = "kernel"
+    no_sandbox: str | None = Field(None, description="Why Lean ran without one, if it did.")
+    kernel_bugs: str | None = Field(None, description="Set if this Lean has known proofs of False.")
+
+
 class Diagnostic(BaseModel):
     """Lines count from 1 and columns from 0, in characters, as Lean prints them."""
 
