@@ -8,7 +8,7 @@ import pytest
 from redis import Redis
 from rich.console import Console
 
-from bestfirst.cli.servers import postgres_server, redis_server
+from bestfirst.apps.stack.servers import postgres_server, redis_server
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database
 from bestfirst.search.graph.nodes import Graph

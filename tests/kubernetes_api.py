@@ -3,7 +3,7 @@
 import subprocess
 from contextlib import ExitStack, contextmanager
 
-from bestfirst.cli.servers import free_port
+from bestfirst.apps.stack.servers import free_port
 from support import until
 
 

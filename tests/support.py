@@ -97,7 +97,7 @@ def keys(**limits):
 
 @contextmanager
 def started(server):
-    """A Postgres or a Redis of `bestfirst.cli.servers`."""
+    """A Postgres or a Redis of `bestfirst.apps.stack.servers`."""
     with subprocess.Popen(server.command, stdout=subprocess.DEVNULL) as process:
         try:
             until(lambda: accepts(server.port))

@@ -5,10 +5,10 @@ import tomllib
 import httpx
 import pytest
 
-from bestfirst.cli.roles import require_settings
 from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.secrets import sha256
+from bestfirst.wiring.roles import require_settings
 from support import bestfirst, keys, running
 
 EASY = {"source": "theorem t (n : Nat) : n < n + 1 := by sorry"}

@@ -9,8 +9,8 @@ import typing_extensions
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from bestfirst.api.agents import calls
-from bestfirst.api.agents.tools import Tools
+from bestfirst.apps.mcp import calls
+from bestfirst.apps.mcp.tools import Tools
 from lake_project import build, write
 from support import ENDLESS, keys, lean_complaints, running
 from warm import LAKEFILE, machine, over_stdio, said

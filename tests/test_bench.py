@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from bestfirst.cli.bench.problems import read_plans, read_problems
-from bestfirst.cli.bench.report import pass_at
+from bestfirst.apps.bench.problems import read_plans, read_problems
+from bestfirst.apps.bench.report import pass_at
 from bestfirst.core.contracts.errors import BadRequestError
 from lake_project import write
 from support import BESTFIRST, ENDLESS, bestfirst, until

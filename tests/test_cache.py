@@ -6,7 +6,7 @@ from contextlib import aclosing
 import pytest
 from redis import Redis
 
-from bestfirst.cli.servers import free_port
+from bestfirst.apps.stack.servers import free_port
 from bestfirst.core.contracts.cache import Entry, GoalStatus
 from bestfirst.core.remote.redis_cache import RedisCache
 from bestfirst.core.runtime.memory_cache import MemoryCache

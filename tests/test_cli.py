@@ -67,7 +67,7 @@ def test_doctor(environment, tmp_path):
 
 def test_the_service_imports_no_heavy_library():
     code = (
-        "import sys, bestfirst.cli.serve; print({'torch', 'transformers', 'ray'} & {*sys.modules})"
+        "import sys, bestfirst.apps.serve; print({'torch', 'transformers', 'ray'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code]) == b"set()\n"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bestfirst.cli.servers import free_port
+from bestfirst.apps.stack.servers import free_port
 from bestfirst.client import BadRequestError, Client, NotFoundError, ProveRequest, UnavailableError
 from support import BESTFIRST, ENDLESS, ROOT, lean_complaints
 

@@ -12,12 +12,12 @@ import typer
 import yaml
 from rich.console import Console
 
-from bestfirst.cli import credentials
+from bestfirst.apps import credentials
 from bestfirst.cli.main import app
-from bestfirst.cli.roles import require_settings
 from bestfirst.core.runtime import conda
 from bestfirst.core.runtime.http import base_app
 from bestfirst.core.settings import Settings
+from bestfirst.wiring.roles import require_settings
 from kubernetes_api import api_server
 from support import ROOT
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from rich.console import Console
 
-from bestfirst.cli.doctor import doctor
+from bestfirst.apps.doctor import doctor
 from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.contracts.jobs import JobStatus
 from bestfirst.core.settings import Settings

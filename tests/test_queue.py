@@ -9,7 +9,7 @@ from redis import Redis
 
 from bestfirst.api.redis_sessions import RedisSessions
 from bestfirst.api.session_store import MemorySessions
-from bestfirst.cli.servers import free_port
+from bestfirst.apps.stack.servers import free_port
 from bestfirst.core.contracts.errors import NotFoundError, OverLimitError, UnavailableError
 from bestfirst.core.contracts.jobs import ProveRequest
 from bestfirst.core.contracts.verifier import Source, State

@@ -7,13 +7,13 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
-from bestfirst.cli.roles import require_boundary
 from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.sandbox import Sandbox
 from bestfirst.verifier.service import LeanVerifier
+from bestfirst.wiring.roles import require_boundary
 
 
 @pytest.fixture(params=[True, False], ids=["confined", "unconfined"])

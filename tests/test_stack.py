@@ -8,7 +8,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from bestfirst.cli.servers import free_port
+from bestfirst.apps.stack.servers import free_port
 from bestfirst.core.contracts.errors import OutageError
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.remote.cluster import Cluster

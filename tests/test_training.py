@@ -11,7 +11,7 @@ from rich.progress import Progress
 from starlette.routing import Route
 
 import smollm
-from bestfirst.cli.servers import free_port
+from bestfirst.apps.stack.servers import free_port
 from bestfirst.core.contracts.policy import Query
 from bestfirst.core.contracts.verifier import Pair, RunOptions, Source, State, as_searched
 from bestfirst.core.settings import Settings

@@ -34,7 +34,7 @@ class Machine:
         return [
             process
             for process in found
-            if "bestfirst.cli.warm.service" in (process.info["cmdline"] or ())
+            if "bestfirst.apps.warm.service" in (process.info["cmdline"] or ())
             if (process.info["environ"] or {}).get("TMPDIR") == self.variables["TMPDIR"]
         ]
 

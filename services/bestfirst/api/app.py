@@ -26,10 +26,7 @@ async def open_api(
     verifier: Verifier,
     sessions: SessionStore,
     not_ready: Callable[[], str | None],
-    *,
-    agents: bool = True,
 ) -> AsyncIterator[FastAPI]:
-    """Without `agents` there is no `/mcp`, whose library is slow to import."""
     app = base_app(settings, api_credentials(settings), not_ready)
     app.include_router(session_routes(sessions, verifier))
     app.include_router(job_routes(store))
@@ -50,8 +47,4 @@ async def open_api(
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(background(upkeep(store, settings)))
         await stack.enter_async_context(background(end_waits()))
-        if agents:
-            from bestfirst.api.agents.http import serving_agents
-
-            await stack.enter_async_context(serving_agents(app))
         yield app

@@ -1,16 +1,14 @@
 """The `bestfirst` program. The tactic's calls do not wait for the other commands' imports."""
 
-import gc
 import sys
 
-# Imports and searches allocate fast and keep most of it. At the default of 700, collections stall.
-GC_ALLOCATIONS = 50_000
+from bestfirst.core.runtime.garbage import collect_rarely
 
 
 def main() -> None:
-    gc.set_threshold(GC_ALLOCATIONS)
+    collect_rarely()
     if sys.argv[1:] == ["goal"]:
-        from bestfirst.cli.goal import answer_tactic
+        from bestfirst.apps.editor_tactic import answer_tactic
 
         sys.exit(answer_tactic())
     from bestfirst.cli.main import app

@@ -1,13 +1,15 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bestfirst.cli import credentials, learn, train
-from bestfirst.cli.bench.command import bench
-from bestfirst.cli.fix.command import fix
+from bestfirst.apps import credentials
+from bestfirst.cli import learn, train, warm
+from bestfirst.cli.bench import bench
+from bestfirst.cli.fix import fix, undo
 from bestfirst.cli.options import (
     AllowAxiom,
     Config,
@@ -22,11 +24,10 @@ from bestfirst.cli.options import (
     console,
     reported,
 )
-from bestfirst.cli.roles import Role
-from bestfirst.cli.warm import commands as warm
 from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.jobs import ProveRequest
 from bestfirst.core.settings import load_settings
+from bestfirst.core.settings.roles import Role
 
 app = typer.Typer(
     help="A Lean 4 proof service.",
@@ -34,7 +35,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (fix, warm.status, warm.stop, bench, learn.adapt):
+for command in (fix, undo, warm.status, warm.stop, bench, learn.adapt):
     app.command()(command)
 train.app.command()(learn.scores)
 app.add_typer(train.app, name="train")
@@ -50,7 +51,7 @@ def serve(
     example: Annotated[bool, typer.Option("--example", help="Prove an example first.")] = False,
 ) -> None:
     """Run the service."""
-    from bestfirst.cli.serve import serve
+    from bestfirst.apps.serve import serve
 
     with reported():
         settings = load_settings(host=host, port=port, data_dir=data_dir, config=config)
@@ -64,11 +65,11 @@ def prove(
         list[str] | None, typer.Option(help="A declaration's name or a line. Can be repeated.")
     ] = None,
     write: Annotated[bool, typer.Option("--write", help="Change the files in place.")] = False,
-    seconds: Annotated[float | None, typer.Option(help="Of search, for a file.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="Seconds of search for a file.")] = None,
     planner: Planner = "auto",
     allow_axiom: AllowAxiom = None,
     seconds_each: Annotated[
-        float | None, typer.Option(help="Of search, for each hole. They then take turns.")
+        float | None, typer.Option(help="Seconds of search for each hole, in turn.")
     ] = None,
     build: Annotated[
         bool, typer.Option("--build", help="Build what each file imports, earlier results too.")
@@ -81,7 +82,9 @@ def prove(
     config: Config = None,
 ) -> None:
     """Fill the sorrys of Lean files. Exits 0 proved, 1 not proved, 2 invalid, 3 our fault."""
-    from bestfirst.cli.prove import prove, prove_and_build
+    from bestfirst.apps.fix import commands
+    from bestfirst.apps.fix.run import Plan
+    from bestfirst.apps.provers import Where
 
     with reported(project_faults=True):
         settings = load_settings(data_dir=data_dir, config=config)
@@ -93,20 +96,29 @@ def prove(
         request = ProveRequest.model_validate({"source": "", "environment": environment, **fields})
         if build and (url or environment):
             raise BadRequestError("--build works on your own project: no --url or --environment.")
-        if build:
-            code = prove_and_build(paths, request, settings, console, write=write, keep=keep)
-        else:
-            code = prove(paths, request, settings, url, console, write=write, keep=keep)
+        where = url or (Where.WARM if build else Where.IN_PROCESS)
+        plan = Plan(request, where, write=write, build=build, keep=keep)
+        code = commands.prove(paths, plan, settings, console)
     raise typer.Exit(code)
 
 
 @app.command()
-def mcp(config: Config = None) -> None:
+def mcp(
+    project: Annotated[
+        Path, typer.Option(help="The folder that paths and texts belong to.", file_okay=False)
+    ] = Path(),
+    url: Url = None,
+    environment: EnvironmentName = None,
+    config: Config = None,
+) -> None:
     """Serve a coding agent over standard input and output."""
-    from bestfirst.cli.agents import serve_stdio
+    from bestfirst.apps.mcp.stdio import serve_stdio
 
     with reported():
-        serve_stdio(load_settings(config=config))
+        config = config and config.resolve()
+        settings = load_settings(url=url, environment=environment, config=config)
+        os.chdir(project)
+        serve_stdio(settings)
 
 
 @app.command()
@@ -114,7 +126,7 @@ def stack(
     host: Host = None, port: Port = None, data_dir: DataDir = None, config: Config = None
 ) -> None:
     """Run the services as separate processes, with their own Postgres and Redis."""
-    from bestfirst.cli.stack import stack
+    from bestfirst.apps.stack.run import stack
 
     with reported():
         stack(load_settings(host=host, port=port, data_dir=data_dir, config=config), console)
@@ -144,7 +156,7 @@ def secrets() -> None:
 @app.command()
 def setup(config: Config = None) -> None:
     """Install Lean, build the worker and index lemmas. Other commands do so when needed."""
-    from bestfirst.cli.setup import setup
+    from bestfirst.apps.setup import setup
 
     with reported():
         setup(load_settings(config=config), console)
@@ -153,7 +165,7 @@ def setup(config: Config = None) -> None:
 @app.command()
 def doctor(config: Config = None) -> None:
     """Say what is missing, and how to mend it."""
-    from bestfirst.cli.doctor import doctor
+    from bestfirst.apps.doctor import doctor
 
     with reported():
         healthy = doctor(load_settings(config=config), console)

@@ -11,8 +11,7 @@ import typer
 
 from bestfirst.cli.options import Config, DataDir, console, reported
 from bestfirst.core.contracts.errors import SetupError
-from bestfirst.core.settings import Settings, load_settings
-from bestfirst.trainer.recipe import read_recipe
+from bestfirst.core.settings import load_settings
 
 if TYPE_CHECKING:
     from bestfirst.core.store.database import Database
@@ -28,8 +27,10 @@ def run(
     recipe: RecipeName, name: RunName = None, data_dir: DataDir = None, config: Config = None
 ) -> None:
     """Train in this process, or resume."""
+    from bestfirst.apps.training import train
+
     with reported():
-        _train(recipe, name, load_settings(data_dir=data_dir, config=config), only_extract=False)
+        train(recipe, name, load_settings(data_dir=data_dir, config=config), console)
 
 
 @app.command()
@@ -37,19 +38,20 @@ def extract(
     recipe: RecipeName, name: RunName = None, data_dir: DataDir = None, config: Config = None
 ) -> None:
     """Only extract the recipe's modules. A run of the same name goes on from there."""
+    from bestfirst.apps.training import train
+
     with reported():
-        _train(recipe, name, load_settings(data_dir=data_dir, config=config), only_extract=True)
+        settings = load_settings(data_dir=data_dir, config=config)
+        train(recipe, name, settings, console, only_extract=True)
 
 
 @app.command()
 def submit(recipe: RecipeName, name: RunName = None, config: Config = None) -> None:
     """Leave a run for the trainer service."""
-    from bestfirst.core.store.runs import Runs
-    from bestfirst.trainer.training import require_name
+    from bestfirst.apps import training
 
     with _database(None, config, shared=True) as database:
-        require_name(name := name or Path(recipe).stem)
-        asyncio.run(Runs(database).submit(name, read_recipe(recipe).model_dump(mode="json")))
+        training.submit(recipe, name, database)
 
 
 @app.command("list")
@@ -102,20 +104,3 @@ def _database(
         with closing(Database(settings)) as database:
             database.migrate()
             yield database
-
-
-def _train(recipe_name: str, name: str | None, settings: Settings, *, only_extract: bool) -> None:
-    from bestfirst.cli.embedded import open_prover
-    from bestfirst.trainer.training import Trainer
-    from bestfirst.verifier.environments import prepare_environments
-
-    recipe, environments = read_recipe(recipe_name), prepare_environments(settings, console)
-
-    async def work() -> None:
-        async with open_prover(settings, environments) as prover:
-            library = environments.default.toolchain.sources
-            trainer = Trainer(settings.data_dir, library, prover.store, prover.verifier, console)
-            stages = trainer.extract if only_extract else trainer.train
-            await stages(name or Path(recipe_name).stem, recipe)
-
-    asyncio.run(work())

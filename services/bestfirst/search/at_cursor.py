@@ -34,7 +34,7 @@ async def prove_at_cursor(
     )
     seconds = request.seconds or min(settings.goal_seconds, allowed)
     source = Source(_without_rest(request), request.environment, owner=owner, urgent=True)
-    opened = await context.verifier.open(source)
+    opened = await context.verifier.open(source, [request.line])
     index, hole = _hole_at(opened, request)
     agents = min(settings.workers, MOST_AGENTS)
     own = {"agents": agents, "planner": "auto", "lemmas": tuple(request.lemmas)}
@@ -51,6 +51,7 @@ async def prove_at_cursor(
         await work.solve(TimeBudget.of(seconds))
     found = work.report.model_dump(include=set(GoalReply.model_fields))
     reply = GoalReply(**found, seconds=round(time.monotonic() - start, 3))
+    reply.warnings, reply.notice = opened.warnings + context.warnings, opened.sandbox_notice
     reply.replacement = reply.proof and _replacement(request, reply.proof)
     return reply
 

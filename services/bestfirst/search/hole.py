@@ -32,17 +32,20 @@ class HoleWork:
         index: int,
         opened: OpenHole,
         broken: BrokenProof | None = None,
+        refusal: str | None = None,
     ) -> None:
+        """`refusal` is why the final check refused an earlier search's proof."""
         self._context = context.for_hole(Graph(), opened.line, broken)
         self._index = index
-        self._refusal: str | None = None
+        self._refusal = refusal
+        self.source = source
         self.opened = opened
         self.graph = self._context.graph
         self.roots = [
             self.graph.node(goal, State(source, at), opened.keys.get(at))
             for at, goal in opened.goals.items()
         ]
-        reason = opened.unsearchable if opened.selected else "Not selected by `only`."
+        reason = opened.unsearchable if opened.selected else jobs.NOT_SELECTED
         self.report = Hole(
             **opened.model_dump(include={"name", "line", "column", "end_line", "end_column"}),
             goal="\n\n".join(opened.goals.values()),

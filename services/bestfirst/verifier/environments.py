@@ -11,11 +11,12 @@ from rich.console import Console
 
 from bestfirst.core.contracts.errors import BadRequestError, ProjectError, SetupError
 from bestfirst.core.contracts.verifier import Source
+from bestfirst.core.runtime.projects import is_project
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.dojo.repositories import traced_environment
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.programs import on_toolchain
-from bestfirst.verifier.project import in_project, is_project
+from bestfirst.verifier.project import in_project
 from bestfirst.verifier.toolchain import (
     ensure_toolchain,
     project_toolchain,

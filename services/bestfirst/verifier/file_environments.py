@@ -1,4 +1,4 @@
-"""The environments of a project's warm service: one for each file, made when it is first named."""
+"""The environments of a prover for one project: one for each file, made when it is first named."""
 
 import asyncio
 from collections import defaultdict
@@ -9,6 +9,7 @@ from rich.console import Console
 from bestfirst.core.contracts.errors import BadRequestError, ProjectError
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.runtime.files import lean_files
+from bestfirst.core.runtime.projects import project_around
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.environments import Environments, bare_environment
@@ -29,6 +30,7 @@ class FileEnvironments(Environments):
         name, project = source.environment, self._project
         if not (name and project and Path(name).is_relative_to(project)):
             return await super().refresh(source)
+        project = project_around(Path(name)) or project  # a scratch copy lies inside the project
         async with self._turns[name]:
             old = self._all.get(name)
             edits = None if source.urgent else await asyncio.to_thread(_edits, project, Path(name))

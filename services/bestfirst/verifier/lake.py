@@ -5,6 +5,7 @@ package, and checks out the listed commit of one that is at another. If git cann
 Lake deletes the folder, with any edits in it, and clones it again.
 """
 
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,8 +16,7 @@ from bestfirst.core.lean_text.commands import imported_modules
 from bestfirst.core.runtime.files import read_text
 from bestfirst.verifier.toolchain import Toolchain, run
 
-# The releases from which Lake takes a file as a target, and reads its imports itself.
-_BUILDS_PATHS, _READS_HEADERS = (4, 20), (4, 22)
+_READS_HEADERS = (4, 22)  # the release from which Lake reads a file's imports itself
 
 
 class _Package(BaseModel):
@@ -32,9 +32,8 @@ class _Manifest(BaseModel):
 
 def lake(toolchain: Toolchain, project: Path, *words: str) -> str:
     require_packages(toolchain, project)
-    variables = toolchain.variables | {"LAKE_NO_CACHE": "true"}  # an old Lake refuses the flag
     try:
-        return run([toolchain.prefix / "bin/lake", *words], project, variables)
+        return run([toolchain.prefix / "bin/lake", *words], project, _variables(toolchain))
     except SetupError as error:
         raise ProjectError(str(error)) from None
 
@@ -45,29 +44,38 @@ def setup_file(toolchain: Toolchain, project: Path, file: Path, *flags: str) -> 
     return lake(toolchain, project, "setup-file", str(file), *imports, *flags)
 
 
-def build(toolchain: Toolchain, project: Path, file: Path) -> bool:
-    """Whether the file builds, with all that it imports. Nothing is fetched."""
+def lake_log(toolchain: Toolchain, project: Path, *words: str) -> tuple[bool, str]:
+    """Whether the command succeeded, and all that it printed."""
+    require_packages(toolchain, project)
+    done = subprocess.run(
+        [toolchain.prefix / "bin/lake", *words],
+        cwd=project,
+        env=_variables(toolchain),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    if done.returncode < 0:
+        raise SetupError(f"Lake was ended by signal {-done.returncode}.")
+    return not done.returncode, done.stdout.decode(errors="replace")
+
+
+def _variables(toolchain: Toolchain) -> dict[str, str]:
+    return toolchain.variables | {"LAKE_NO_CACHE": "true"}  # an old Lake refuses the flag
+
+
+def prepare_to_build(toolchain: Toolchain, project: Path) -> None:
+    """Raises if a build would have to fetch a dependency, or to compile all of Mathlib."""
     _write_first_manifest(toolchain, project)
     require_packages(toolchain, project)
-    with suppress(ProjectError):
-        module = ".".join(file.relative_to(project).with_suffix("").parts)
-        lake(
-            toolchain,
-            project,
-            "build",
-            str(file) if toolchain.release >= _BUILDS_PATHS else f"+{module}",
+    manifest = _read(project / "lake-manifest.json") or _Manifest()
+    mathlib = project / (manifest.folder or "") / "mathlib"
+    is_fetched = any(each.name == "mathlib" and each.type == "git" for each in manifest.packages)
+    if is_fetched and mathlib.is_dir() and not any(mathlib.glob(".lake/build/lib/**/Mathlib")):
+        raise ProjectError(
+            f"Mathlib is not built in {project}, and compiling it takes hours. "
+            "Run `lake exe cache get` there first."
         )
-        return True
-    return False
-
-
-def build_imports(toolchain: Toolchain, project: Path, file: Path) -> None:
-    _write_first_manifest(toolchain, project)
-    require_packages(toolchain, project)
-    try:
-        setup_file(toolchain, project, file)
-    except ProjectError as error:
-        raise ProjectError(f"What it imports does not build.\n{error}") from None
 
 
 def _write_first_manifest(toolchain: Toolchain, project: Path) -> None:

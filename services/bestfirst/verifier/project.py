@@ -19,7 +19,6 @@ from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.lake import lake, setup_file, unbuilt
 from bestfirst.verifier.toolchain import Toolchain
 
-_LAKEFILES = ("lakefile.lean", "lakefile.toml")
 # Before this release, `lean -D` takes only the options that Lean itself declares.
 _ANY_OPTION = (4, 12)
 _BUILT_IN = ("pp.", "autoImplicit", "relaxedAutoImplicit", "max", "synthInstance.")
@@ -44,14 +43,6 @@ class _Setup(BaseModel):
         [], validation_alias=_either("plugins", "paths", "pluginPaths")
     )
     modules: dict[str, Any] = Field({}, validation_alias="importArts")
-
-
-def project_of(file: Path) -> Path | None:
-    return next((folder for folder in file.resolve().parents if is_project(folder)), None)
-
-
-def is_project(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in _LAKEFILES)
 
 
 def with_libraries(bare: Environment, project: Path) -> Environment:

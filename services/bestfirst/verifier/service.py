@@ -110,6 +110,7 @@ class LeanVerifier:
             opened.problem, opened.diagnostics = str(error), [error.diagnostic]
             return opened
         opened.has_scores = bool(environment.scores)
+        opened.refutes = self._answers(source, "refute")
         opened.holes = document.open_holes(only)
         opened.problem = document.problem(only)
         opened.broken = broken_proofs(source.text, document)

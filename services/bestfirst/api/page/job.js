@@ -33,7 +33,8 @@ export function showJob(job, source) {
   shown = content;
   byId("summary").textContent = summaryOf(job.holes);
   const notes = job.warnings.map((warning) => make("p", "warning", plainly(warning)));
-  byId("notes").replaceChildren(make("p", "", plainly(job.detail)), ...notes);
+  const notices = (job.setup?.notices ?? []).map((notice) => make("p", "faint", notice));
+  byId("notes").replaceChildren(make("p", "", plainly(job.detail)), ...notes, ...notices);
   const opened = [...byId("holes").children].map((row) => row.open);
   const rows = job.holes.map((hole, at) => holeView(hole, job, opened[at] ?? job.holes.length <= MOST_UNFOLDED));
   byId("holes").replaceChildren(...rows);
@@ -43,7 +44,7 @@ export function showJob(job, source) {
 function usageOf({ usage, setup }) {
   if (!setup) return "";
   const time = usage.seconds && `${usage.seconds.toFixed(1)} of ${setup.budget.seconds} s`;
-  return [counted(usage.tactics, "tactic"), time, `Lean ${setup.lean}`].filter(Boolean).join(" · ");
+  return [counted(usage.tactics, "tactic"), time].filter(Boolean).join(" · ");
 }
 
 function summaryOf(holes) {

@@ -21,7 +21,7 @@ from bestfirst.core.contracts.jobs import (
 )
 from bestfirst.core.contracts.policy import CheckpointPolicy
 from bestfirst.core.contracts.verifier import BrokenProof, Checked, Opened, Source
-from bestfirst.core.contracts.wire import Diagnostic
+from bestfirst.core.contracts.wire import Diagnostic, Trust
 from bestfirst.core.runtime.meter import metering
 from bestfirst.core.runtime.tasks import each_of, race
 from bestfirst.core.settings import Settings
@@ -30,7 +30,8 @@ from bestfirst.search import schedule
 from bestfirst.search.context import Context, Parameters
 from bestfirst.search.data_holes import DataFiller, dependent_groups
 from bestfirst.search.hole import HoleWork
-from bestfirst.search.jobs.verdicts import apply_verdict, conclude, withdraw_steps
+from bestfirst.search.jobs.checking import JobCheck
+from bestfirst.search.jobs.verdicts import conclude, withdraw_steps
 from bestfirst.search.repair.masks import open_masked
 from bestfirst.search.schedule import TimeBudget
 from bestfirst.search.scoring import chosen_scores
@@ -63,7 +64,9 @@ class JobWork:
         self._seconds = seconds
         self._stored = stored
         self._source = Source(request.source or "", request.environment, request.theorem, owner)
-        self._source = replace(self._source, allow_axioms=tuple(request.allow_axioms))
+        self._source = replace(
+            self._source, allow_axioms=tuple(request.allow_axioms), avoid=tuple(request.avoid)
+        )
         if checkpoint := request.search.checkpoint:
             context = replace(context, policy=CheckpointPolicy(context.policy, checkpoint))
         self._context = replace(context, planners=()) if request.planner == "off" else context
@@ -126,13 +129,15 @@ class JobWork:
         before = context.outage_seconds()
         with self._timed("seconds"):
             context = await self._prepare(opened, report.setup)
-            await self._unless_stopped(self._search(context, opened, TimeBudget.of(seconds)))
+            search = self._search(context, opened, TimeBudget.of(seconds))
+            await self._unless_stopped(race(search, self._checker.check_early(self._source)))
         lost = context.outage_seconds() - before
         given_up = any(hole.status is HoleStatus.NOT_PROVED for hole in report.holes)
         if given_up and lost > report.usage.seconds * schedule.TOLERATED_OUTAGE:
             raise OutageError(f"A service was out of reach for {lost:.0f} s of the search.")
-        checked = await self._check_and_search_on(seconds - report.usage.seconds)
-        await self._check_partial_proofs()
+        checked = await self._check_and_search_on(context, seconds - report.usage.seconds)
+        with self._timed("check_seconds"):
+            await self._checker.check_partial_proofs(self._source)
         whole_file = not (self._request.only or self._request.theorem)
         return conclude(report, opened.holes, checked, whole_file=whole_file)
 
@@ -165,8 +170,8 @@ class JobWork:
             search.workers = 1
         planners = [planner.profile.name for planner in context.planners]
         return Setup(
-            lean=opened.lean,
-            check=opened.check,
+            **opened.model_dump(include=set(Trust.model_fields)),
+            refutes=opened.refutes,
             policy=profile.name,
             planners=planners,
             budget=budget,
@@ -250,50 +255,44 @@ class JobWork:
     async def _solve(self, holes: list[HoleWork], budget: TimeBudget) -> None:
         await each_of(lambda hole: hole.solve(budget), holes, len(holes))
 
-    async def _check_and_search_on(self, seconds_left: float) -> Checked:
+    async def _check_and_search_on(self, context: Context, seconds_left: float) -> Checked:
         """A hole whose proof is refused gets the time that is left. Further checks count too."""
         checked, refused = await self._check()
         budget = TimeBudget.of(seconds_left)
         while refused and budget.left and not self._stopping.is_set():
-            for hole in refused:
-                hole.reopen()
+            holes = [self._reopened(context, index) for index in refused]
             with self._timed("seconds"):
-                await self._unless_stopped(self._solve(refused, self._turn(budget, len(refused))))
-            if not any(hole.report.proof for hole in refused):
+                await self._unless_stopped(self._solve(holes, self._turn(budget, len(holes))))
+            if not any(hole.report.proof or hole.report.refutation for hole in holes):
                 break
             checked, refused = await self._check()
         return checked
 
-    async def _check(self) -> tuple[Checked, list[HoleWork]]:
-        """Also gives the holes at which another proof might pass."""
-        report = self.report
-        proofs = {
-            index: (hole.repair and hole.repair.replacement) or hole.proof
-            for index, hole in enumerate(report.holes)
-            if hole.proof
-        }
-        if not proofs and not any(hole.opened.unused for hole in self.holes):
-            return Checked(text=self._source.text, verdicts={}), []
-        with self._timed("check_seconds"):
-            checked = await self._context.verifier.check(self._source, proofs, masked=self._broken)
-        report.result, report.result_with_sorries = checked.text, checked.with_sorries
-        report.warnings += [found for found in checked.warnings if found not in report.warnings]
-        refused = []
-        for index in proofs:
-            apply_verdict(verdict := checked.verdicts[index], report.holes[index])
-            if verdict.rejected and not verdict.final:
-                refused.append(self.holes[index])
-        return checked, refused
+    def _reopened(self, context: Context, index: int) -> HoleWork:
+        """If a theorem has been refuted since its search began, it starts on a new graph."""
+        old = self.holes[index]
+        if old.source.avoid == self._source.avoid:
+            old.reopen()
+            return old
+        broken = self._broken.get(index)
+        new = HoleWork(context, self._source, index, old.opened, broken, old.report.reason)
+        self.holes[index], self.report.holes[index] = new, new.report
+        return new
 
-    async def _check_partial_proofs(self) -> None:
+    async def _check(self) -> tuple[Checked, list[int]]:
+        """No proof passes that rests on a theorem which this job has refuted."""
         holes = self.report.holes
-        proofs = {at: hole.partial_proof for at, hole in enumerate(holes) if hole.partial_proof}
-        if proofs:
-            with self._timed("check_seconds"):
-                checked = await self._context.verifier.check(self._source, proofs, partial=True)
-            for index in proofs:
-                if reason := checked.verdicts[index].rejected:
-                    withdraw_steps(holes[index], f"The final check refused it: {reason}")
+        if not any(hole.report.proof or hole.opened.unused for hole in self.holes):
+            return Checked(text=self._source.text, verdicts={}), []
+        refuted = [hole.name for hole in holes if hole.status is HoleStatus.REFUTED]
+        avoid = tuple(dict.fromkeys([*self._source.avoid, *refuted]))
+        self._source = replace(self._source, avoid=avoid)
+        with self._timed("check_seconds"):
+            return await self._checker.check_all(self._source)
+
+    @property
+    def _checker(self) -> JobCheck:
+        return JobCheck(self._context.verifier, self.report, self._broken)
 
     @contextmanager
     def _timed(self, field: str) -> Iterator[None]:

@@ -9,7 +9,7 @@ from bestfirst.core.contracts.errors import (
     OutageError,
     UnavailableError,
 )
-from bestfirst.core.contracts.jobs import JobStatus
+from bestfirst.core.contracts.jobs import HoleStatus, JobStatus, Report
 from bestfirst.core.runtime import metrics
 from bestfirst.core.runtime.logs import current_job
 from bestfirst.core.runtime.tasks import background
@@ -90,7 +90,7 @@ class JobRun:
                 if tree_wanted and start > tree_due:
                     tree = record_of(self._work).tree
                     tree_due = start + (time.monotonic() - start) / schedule.SNAPSHOTS
-                report, state = self._work.report.model_copy(update={"result": None}), self._state()
+                report, state = self._report_so_far(), self._state()
                 with suppress(OutageError):  # if the job passes to another, a later beat says so
                     requests = await self._claims.renew(
                         self._claim, report, self._news(state), tree
@@ -100,6 +100,12 @@ class JobRun:
                         self._work.stop()
                     if requests.cancel:
                         return
+
+    def _report_so_far(self) -> Report:
+        """It has a `result` once that holds a checked proof."""
+        report = self._work.report
+        is_proved = any(hole.status is HoleStatus.PROVED for hole in report.holes)
+        return report.model_copy(update={} if is_proved else {"result": None})
 
     async def _finish(self, status: JobStatus) -> None:
         report, news = self._work.report, self._news(self._state())

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 from bestfirst.core.contracts.wire import AllowedAxioms, Body, Diagnostic, Text, Theorem, Trust
 
 NO_HOLES = "There is no `sorry` and no statement without a proof."
+NOT_SELECTED = "Not selected by `only`."
 MOST_AGENTS = 1024
 
 
@@ -166,6 +167,7 @@ class Setup(Trust):
 
     policy: str
     planners: list[str] = []
+    refutes: bool = Field(True, description="False if goals are not tested for counterexamples.")
     budget: Budget
     search: SearchOptions
 

@@ -46,3 +46,5 @@ class GoalReply(BaseModel):
     open_goals: list[str]
     partial_proof: str | None
     seconds: float = Field(description="Of search.")
+    warnings: list[str] = []
+    notice: str | None = Field(None, description="Says so if Lean ran without a sandbox.")

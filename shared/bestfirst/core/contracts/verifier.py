@@ -142,6 +142,7 @@ class BrokenProof(BaseModel):
 class Opened(Trust):
     fingerprint: str  # changes whenever the environment could judge a text differently
     has_scores: bool = False  # its project has learned scores of its own
+    refutes: bool = False  # it can look for counterexamples
     problem: str | None = None  # why the input is invalid
     holes: list[OpenHole] = []
     broken: list[BrokenProof] = []

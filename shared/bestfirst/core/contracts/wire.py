@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field
 
 
 def _storable(text: str) -> str:
@@ -32,6 +32,11 @@ AllowedAxioms = Annotated[
 ]
 # The final check: the worker's, or the portable one with or without a replay by `leanchecker`.
 Check = Literal["kernel", "leanchecker", "audit"]
+_WEAKNESSES = {
+    "kernel": "",
+    "leanchecker": "It is weaker than the worker's: it compares statements as they are printed.",
+    "audit": "It is weaker than the worker's: no second process replays the proofs.",
+}
 
 
 class Body(BaseModel):
@@ -58,6 +63,18 @@ class Trust(BaseModel):
     check: Check = "kernel"
     no_sandbox: str | None = Field(None, description="Why Lean ran without one, if it did.")
     kernel_bugs: str | None = Field(None, description="Set if this Lean has known proofs of False.")
+
+    @computed_field(description="The check and a missing sandbox, in words.")  # type: ignore[prop-decorator]
+    @property
+    def notices(self) -> list[str]:
+        check = f"Check: {self.check}, on Lean {self.lean}. {_WEAKNESSES[self.check]}".strip()
+        return [check, *filter(None, [self.sandbox_notice])]
+
+    @property
+    def sandbox_notice(self) -> str | None:
+        return (
+            self.no_sandbox and f"No sandbox: {self.no_sandbox}. Lean ran with the user's rights."
+        )
 
 
 class Diagnostic(BaseModel):

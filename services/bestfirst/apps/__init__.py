@@ -1,0 +1,1 @@
+"""What users run: each application is a client of a prover that `wiring` opens."""

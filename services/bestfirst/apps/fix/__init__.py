@@ -1,0 +1,1 @@
+"""The run over files that `bestfirst fix` and `bestfirst prove` share."""

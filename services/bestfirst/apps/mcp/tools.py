@@ -1,0 +1,276 @@
+"""The tools. Their docstrings and the notes on their arguments are what an agent reads."""
+
+import asyncio
+import itertools
+import socket
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote
+
+import anyio
+from cachetools import LRUCache
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from bestfirst.apps import report
+from bestfirst.apps.mcp import calls, replies
+from bestfirst.apps.mcp.calls import CallContext, Gateway, Service, SlowCalls
+from bestfirst.core.contracts.errors import BadRequestError, BestfirstError
+from bestfirst.core.contracts.jobs import Job
+from bestfirst.core.contracts.sessions import RunReply, Session
+from bestfirst.core.contracts.verifier import Verification
+from bestfirst.core.runtime.files import read_text
+from bestfirst.core.runtime.projects import locate
+
+_INSTRUCTIONS = (
+    "A prover for Lean 4. Write the statement and the key steps, leave `sorry` for the rest, and "
+    "call `prove`. It also mends broken proofs, and finds counterexamples to false statements."
+)
+_POLL_SECONDS = 2
+_TESTING_SECONDS = 8
+_KNOWN_JOBS = 1024
+
+FilePath = Annotated[str | None, Field(description="A Lean file. Only on your own machine.")]
+SourceText = Annotated[str | None, Field(description="Lean text with its imports, for no path.")]
+Only = Annotated[list[int | str] | None, Field(description="Declarations, by name or line.")]
+Line = Annotated[int | None, Field(description="The line of the `sorry`. Default: the first.")]
+
+
+@dataclass(frozen=True)
+class _Subject:
+    text: str
+    file: Path | None = None
+    write: bool = False
+    only_tests: bool = False
+
+
+class Tools:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._slow = SlowCalls()
+        self._subjects: LRUCache[str, _Subject] = LRUCache(_KNOWN_JOBS)
+        self._ties: dict[str, socket.socket] = {}  # if this process ends, so do these jobs
+        self._writes: LRUCache[str, asyncio.Task[str]] = LRUCache(_KNOWN_JOBS)
+
+    def server(self) -> MCPServer[None]:
+        @asynccontextmanager
+        async def lifespan(_: object) -> AsyncIterator[None]:
+            try:
+                yield
+            finally:
+                await self._slow.aclose()
+
+        about: dict[str, Any] = {"instructions": _INSTRUCTIONS, "version": version("bestfirst")}
+        server = MCPServer("bestfirst", **about, lifespan=lifespan, log_level=None)
+        reading = self.verify, self.counterexample, self.try_tactics, self.find_lemmas
+        # Only `write` changes a file, which `wait` may finish, and `undo` takes that back.
+        for tool in (self.prove, *reading, self.wait, self.cancel):
+            hints = ToolAnnotations(
+                read_only_hint=tool in reading, destructive_hint=False, open_world_hint=False
+            )
+            server.tool(structured_output=False, annotations=hints)(tool)
+        return server
+
+    async def prove(
+        self,
+        context: CallContext,
+        path: FilePath = None,
+        source: SourceText = None,
+        only: Only = None,
+        seconds: Annotated[float, Field(description="Seconds of search for each hole.")] = 20,
+        repair: Annotated[bool, Field(description="Also mend proofs that Lean rejects.")] = True,
+        write: Annotated[bool, Field(description="Put the proofs into the file.")] = False,
+    ) -> str:
+        """Fill each `sorry` and mend each broken proof. The proofs are checked by Lean's kernel."""
+        if write and not path:
+            raise ToolError("`write` needs a `path`.")
+        subject = _Subject(*self._read(path, source), write=write)
+        fields = {"only": only or [], "repair": repair, "budget": {"seconds_each": seconds}}
+        return await self._start(context, subject, fields)
+
+    async def counterexample(
+        self,
+        context: CallContext,
+        path: FilePath = None,
+        source: SourceText = None,
+        only: Only = None,
+    ) -> str:
+        """Test the statements that have a `sorry` or a broken proof on small values."""
+        subject = _Subject(*self._read(path, source), only_tests=True)
+        fields = {"only": only or [], "repair": True, "budget": {"seconds": _TESTING_SECONDS}}
+        return await self._start(context, subject, fields | {"planner": "off"})
+
+    async def verify(
+        self, context: CallContext, path: FilePath = None, source: SourceText = None
+    ) -> str:
+        """Check strictly that a text compiles, with no `sorry` and only the standard axioms."""
+        text, file = self._read(path, source)
+
+        async def work() -> str:
+            async with self._service(context, file) as service:
+                body = {"source": text, "environment": service.environment}
+                reply = await service.call("POST", "/verify", json=body)
+            return replies.about_verification(Verification.model_validate(reply))
+
+        return await self._slow.run(_key(context, "verify", file, text), work)
+
+    async def try_tactics(
+        self,
+        context: CallContext,
+        tactics: Annotated[list[str], Field(description="Each is tried alone. It may be a block.")],
+        path: FilePath = None,
+        source: SourceText = None,
+        line: Line = None,
+    ) -> str:
+        """Run tactics on the goal of a `sorry`, and see what each one leaves."""
+        body = {"tactics": tactics, "errors": True}
+        goal, reply = await self._at_goal(context, self._read(path, source), line, "run", body)
+        results = RunReply.model_validate(reply).results
+        return "\n\n".join([f"Goal:\n{goal}", *map(replies.about_tactic, tactics, results)])
+
+    async def find_lemmas(
+        self,
+        context: CallContext,
+        path: FilePath = None,
+        source: SourceText = None,
+        line: Line = None,
+        like: Annotated[str | None, Field(description="Find names like this one instead.")] = None,
+    ) -> str:
+        """List theorems that fit the goal of a `sorry`, from the project and its libraries."""
+        subject = self._read(path, source)
+        _, reply = await self._at_goal(context, subject, line, "lemmas", {"like": like})
+        return "\n".join(reply["lemmas"]) or "None fits. Unfold a definition with `try_tactics`."
+
+    async def wait(self, context: CallContext, job: str) -> str:
+        """Wait for a job that an earlier call has left running."""
+        return await self._follow(context, job, time.monotonic() + calls.CALL_SECONDS)
+
+    async def cancel(self, context: CallContext, job: str) -> str:
+        """End a job that an earlier call has left running."""
+        async with self._service(context, self._subjects.get(job, _Subject("")).file) as service:
+            reply = await service.call("DELETE", _job_path(job))
+        self._untie(job)
+        return f"The job is {reply['status']}."
+
+    def _read(self, path: str | None, source: str | None) -> tuple[str, Path | None]:
+        if (path is None) == (source is None):
+            raise ToolError("Give either `path` or `source`.")
+        if path is None:
+            return source or "", None
+        if not self._gateway.files:
+            raise ToolError("This server cannot read your files. Give the text as `source`.")
+        try:
+            return read_text(Path(path), exact=True), locate(Path(path))[1]
+        except BadRequestError as error:
+            raise ToolError(str(error)) from None
+
+    @asynccontextmanager
+    async def _service(self, context: CallContext, file: Path | None) -> AsyncIterator[Service]:
+        service = await self._gateway.service(context, file)
+        async with service.http:
+            yield service
+
+    async def _start(self, context: CallContext, subject: _Subject, fields: dict[str, Any]) -> str:
+        async def submit() -> str:
+            async with self._service(context, subject.file) as service:
+                body = {"source": subject.text, "environment": service.environment, "wait": 0}
+                job = await service.call("POST", "/prove", json=body | fields)
+            self._subjects[job["id"]] = subject
+            if service.place:
+                self._ties[job["id"]] = service.place.tie(job["id"])
+            return str(job["id"])
+
+        deadline = time.monotonic() + calls.CALL_SECONDS
+        job = await self._slow.run(_key(context, subject, repr(fields)), submit)
+        try:
+            return await self._follow(context, job, deadline)
+        except anyio.get_cancelled_exc_class():
+            with anyio.CancelScope(shield=True), suppress(ToolError):
+                await self.cancel(context, job)
+            raise
+
+    async def _follow(self, context: CallContext, job_id: str, deadline: float) -> str:
+        subject = self._subjects.get(job_id, _Subject(""))
+        async with self._service(context, subject.file) as service:
+            for poll in itertools.count(1):  # progress must rise with each report
+                wait = {"wait": min(max(deadline - time.monotonic(), 0), _POLL_SECONDS)}
+                job = Job.model_validate(await service.call("GET", _job_path(job_id), params=wait))
+                if job.status.finished or time.monotonic() >= deadline:
+                    break
+                now = report.progress([hole.status for hole in job.holes], job.usage.tactics)
+                await context.report_progress(poll, message=now)
+        if job.status.finished:
+            self._untie(job_id)
+        if subject.only_tests:
+            return replies.about_counterexamples(job)
+        written = await self._write(subject, job, deadline) if subject.write else None
+        return replies.about_job(job, written=written, has_path=subject.file is not None)
+
+    async def _write(self, subject: _Subject, job: Job, deadline: float) -> str | None:
+        """Once for each job, however often it is waited for. Says what became of the proofs."""
+        files = self._gateway.files
+        if not (files and subject.file and job.status.finished):
+            return None
+        if job.result in (None, subject.text):
+            return None
+        if job.id not in self._writes:
+            work = asyncio.to_thread(files.write, subject.file, subject.text, job)
+            self._writes[job.id] = asyncio.create_task(work)
+        task = self._writes[job.id]
+        await asyncio.wait([task], timeout=max(deadline - time.monotonic(), _POLL_SECONDS))
+        if not task.done():
+            return f'Lake is still confirming the file. Call `wait` with job="{job.id}".'
+        try:
+            return task.result()
+        except (BestfirstError, OSError) as error:
+            return f"The write did not finish: {error}"
+
+    def _untie(self, job_id: str) -> None:
+        if tie := self._ties.pop(job_id, None):
+            tie.close()
+
+    async def _at_goal(
+        self,
+        context: CallContext,
+        subject: tuple[str, Path | None],
+        line: int | None,
+        route: str,
+        fields: dict[str, Any],
+    ) -> tuple[str, Any]:
+        async def work() -> tuple[str, Any]:
+            async with self._service(context, subject[1]) as service:
+                body = {"source": subject[0], "environment": service.environment}
+                reply = await service.call(
+                    "POST", "/sessions", json=body | {"only": [line] * bool(line)}
+                )
+                session = Session.model_validate(reply)
+                path = f"/sessions/{session.id}"
+                try:
+                    if not session.holes:
+                        raise ToolError("That `sorry` has no goal.")
+                    asked = fields | {"state": session.holes[0].state}
+                    return session.holes[0].goal, await service.call(
+                        "POST", f"{path}/{route}", json=asked
+                    )
+                finally:
+                    await service.call("DELETE", path)
+
+        return await self._slow.run(_key(context, route, subject, line, repr(fields)), work)
+
+
+def _key(context: CallContext, *call: object) -> object:
+    headers = context.headers or {}
+    return headers.get("authorization"), headers.get("x-api-key"), *call
+
+
+def _job_path(job: str) -> str:
+    if not job.isalnum():
+        raise ToolError("That is no job's id.")
+    return f"/jobs/{quote(job)}"

@@ -1,0 +1,1 @@
+"""`bestfirst stack`: the separate services on one machine."""

@@ -1,1 +1,0 @@
-"""`bestfirst fix`."""

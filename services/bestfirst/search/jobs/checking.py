@@ -1,0 +1,87 @@
+"""Puts a job's proofs through the final check, and writes the verdicts into its report."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+
+from bestfirst.core.contracts.jobs import Hole, HoleStatus, Report
+from bestfirst.core.contracts.verifier import BrokenProof, Checked, Source, Verifier
+from bestfirst.search.jobs.verdicts import apply_verdict, withdraw_steps
+
+_POLL_SECONDS = 0.25
+_QUIET_SECONDS = 2  # with no new proof, after which an early check is worth its time
+_LONGEST_DELAY_SECONDS = 30  # for which a found proof waits while others keep coming
+_PAUSE_FACTOR = 5  # early checks take at most a fifth of the time between them
+
+
+class JobCheck:
+    def __init__(
+        self, verifier: Verifier, report: Report, broken: Mapping[int, BrokenProof]
+    ) -> None:
+        self._verifier = verifier
+        self._report = report
+        self._broken = broken
+
+    async def check_all(self, source: Source) -> tuple[Checked, list[int]]:
+        """Also gives the holes at which another proof might pass."""
+        report, proofs = self._report, self._proofs()
+        checked = await self._verifier.check(source, proofs, masked=self._broken)
+        report.result, report.result_with_sorries = checked.text, checked.with_sorries
+        report.warnings += [found for found in checked.warnings if found not in report.warnings]
+        verdicts = {index: checked.verdicts[index] for index in proofs}
+        for index, verdict in verdicts.items():
+            apply_verdict(verdict, report.holes[index])
+        return checked, [at for at, each in verdicts.items() if each.rejected and not each.final]
+
+    async def check_partial_proofs(self, source: Source) -> None:
+        holes = self._report.holes
+        proofs = {at: hole.partial_proof for at, hole in enumerate(holes) if hole.partial_proof}
+        if proofs:
+            checked = await self._verifier.check(source, proofs, partial=True)
+            for index in proofs:
+                if reason := checked.verdicts[index].rejected:
+                    withdraw_steps(holes[index], f"The final check refused it: {reason}")
+
+    async def check_early(self, source: Source) -> bool:
+        """Runs beside the search, so that a hard hole does not hold back the others' proofs."""
+        tried: dict[int, str] = {}
+        while True:
+            tried = await self._new_proofs(tried)
+            start = time.monotonic()
+            await self._publish(source, tried)
+            await asyncio.sleep(_PAUSE_FACTOR * (time.monotonic() - start))
+
+    async def _new_proofs(self, tried: dict[int, str]) -> dict[int, str]:
+        """Waits until there are some, and no more seem to be coming soon."""
+        seen, first, last = tried, 0.0, 0.0
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            now, proofs = time.monotonic(), self._proofs()
+            if proofs != seen:
+                seen, first, last = proofs, first or now, now
+            if first and (now - last > _QUIET_SECONDS or now - first > _LONGEST_DELAY_SECONDS):
+                return proofs
+
+    async def _publish(self, source: Source, proofs: dict[int, str]) -> None:
+        """A proof that rests on a `sorry` waits, since that theorem may yet be refuted."""
+        while proofs:
+            checked = await self._verifier.check(source, proofs, masked=self._broken)
+            verdicts = {index: checked.verdicts[index] for index in proofs}
+            sound = {at: proofs[at] for at, v in verdicts.items() if not (v.rejected or v.rests_on)}
+            if sound == proofs:
+                self._report.result = checked.text
+                self._report.result_with_sorries = checked.with_sorries
+                for index, verdict in verdicts.items():
+                    apply_verdict(verdict, self._report.holes[index])
+                return
+            proofs = sound
+
+    def _proofs(self) -> dict[int, str]:
+        found = {index: _as_written(hole) for index, hole in enumerate(self._report.holes)}
+        return {index: proof for index, proof in found.items() if proof}
+
+
+def _as_written(hole: Hole) -> str | None:
+    if hole.status is HoleStatus.SEARCHING:
+        return None
+    return hole.proof and ((hole.repair and hole.repair.replacement) or hole.proof)
