@@ -3,16 +3,20 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bestfirst.core.contracts.verifier import BrokenProof, Checked, Source, Verdict, Verification
 from bestfirst.core.contracts.wire import Diagnostic
+from bestfirst.core.lean_text.tokens import tokens_of
 from bestfirst.core.settings import Settings
+from bestfirst.verifier.auto_bound import number_set_problem, typo_warnings
 from bestfirst.verifier.document import Command, Document
+from bestfirst.verifier.generated import code_refusal
 from bestfirst.verifier.judgement import Judgement
 from bestfirst.verifier.layout import Filled, fill
 from bestfirst.verifier.pool import Imports
 from bestfirst.verifier.process import InputError, OverdueError
+from bestfirst.verifier.unchanged import lost_declaration, swallowed
 
 
 @dataclass(frozen=True)
@@ -62,13 +66,27 @@ class FinalCheck(ABC):
         self._imports = imports
         self._text = source.text
         self._allowed = source.allow_axioms
+        self._avoid = source.avoid
 
     async def check(
-        self, document: Document, proofs: Mapping[int, str], masked: Mapping[int, BrokenProof]
+        self,
+        document: Document,
+        proofs: Mapping[int, str],
+        masked: Mapping[int, BrokenProof],
+        original: Document,
     ) -> Checked:
-        """Holes that Lean does not use get a verdict too: that on the command around them."""
+        """Holes that Lean does not use get a verdict too: that on the command around them.
+
+        The `original` is the document of the user's text, which has no masks.
+        """
         unused = [index for index, (_, hole) in enumerate(document.holes) if hole.unused]
-        candidates = _Candidates(dict(proofs))
+        refused = {
+            index: verdict
+            for index, proof in proofs.items()
+            if (verdict := self._refusal(original, masked.get(index), proof))
+        }
+        left = {index: proof for index, proof in proofs.items() if index not in refused}
+        candidates = _Candidates(left, dropped=refused)
         # Such a proof has one layout.
         candidates.tried_both |= masked.keys()
         written = functools.partial(fill, self._text, document, masked=masked, restyle=True)
@@ -76,6 +94,8 @@ class FinalCheck(ABC):
         while candidates.proofs or unused:
             filled = written(candidates.proofs, candidates.cautious)
             attempt = await self._attempt(document, filled, unused)
+            for index in attempt.verdicts.keys() & candidates.proofs.keys():
+                self._review(attempt, index, document, original, masked.get(index))
             if not candidates.revise(attempt.verdicts, document):
                 verdicts = candidates.dropped | attempt.verdicts
                 text = written(broken | candidates.proofs, candidates.cautious).text
@@ -87,7 +107,9 @@ class FinalCheck(ABC):
         return Checked(text=text, verdicts=candidates.dropped, with_sorries=with_sorries)
 
     async def verify_proof(self, document: Document, proof: str) -> Verification:
-        attempt = await self._attempt(document, fill(self._text, document, {0: proof}), [])
+        filled = replace(fill(self._text, document, {0: proof}), generated=None)
+        attempt = await self._attempt(document, filled, [])
+        self._review(attempt, 0, document, document, None)
         return self._verification([attempt.verdicts[0]], attempt.finished)
 
     @abstractmethod
@@ -97,21 +119,75 @@ class FinalCheck(ABC):
     async def _attempt(self, document: Document, filled: Filled, unused: list[int]) -> Attempt:
         """Compile and judge one finished text."""
 
+    def _refusal(
+        self, original: Document, broken: BrokenProof | None, proof: str
+    ) -> Verdict | None:
+        """The verdict on a proof that is not even compiled."""
+        if broken and (reason := swallowed(original, broken, proof)):
+            return Verdict(rejected=reason, final=True)
+        if self._imports.environment.programs:  # the worker finds code by its syntax
+            return None
+        reason = code_refusal(proof, broken.text if broken else "")
+        return Verdict(rejected=reason) if reason else None
+
+    def _review(
+        self,
+        attempt: Attempt,
+        index: int,
+        document: Document,
+        original: Document,
+        broken: BrokenProof | None,
+    ) -> None:
+        """Reject a proof that Lean accepts, if it changes the file or rests on a false theorem."""
+        verdict, (at, hole) = attempt.verdicts[index], document.holes[index]
+        if verdict.rejected or not attempt.finished:
+            return
+        # The theorem's own other holes are nothing that this proof uses.
+        finished = attempt.finished.commands[at]
+        own = hole.name if finished.warns_of_sorry or finished.holes else None
+        false = [name for name in verdict.rests_on if name in self._avoid and name != own]
+        # A variable that the broken proof names is part of the signature that its author meant.
+        meant = {t.text.partition(".")[0] for t in tokens_of(broken.text)} if broken else set()
+        took = [] if hole.owner.is_example else [n for n in verdict.took if n not in meant]
+        reason = None
+        if false:
+            reason = f"it rests on `{false[0]}`, which is false"
+        elif took:
+            names = ", ".join(f"`{name}`" for name in took)
+            reason = (
+                f"it uses {names} from the section, which would change the signature of "
+                f"`{hole.owner.name}`. If it needs that, write it as an argument of its own."
+            )
+        elif broken:
+            lines = broken.line, broken.end[0]
+            around = [c for c in original.commands if c.first_line <= lines[1]]
+            around = [c for c in around if c.last_line >= lines[0]]
+            reason = lost_declaration(around, attempt.finished)
+        else:
+            reason = lost_declaration([document.commands[at]], attempt.finished)
+        if reason:
+            attempt.verdicts[index] = Verdict(rejected=reason)
+        elif not hole.owner.is_example:
+            attempt.verdicts[index] = verdict.model_copy(update={"took": []})
+
     def _verification(self, verdicts: list[Verdict], document: Document | None) -> Verification:
-        reasons = [verdict.rejected for verdict in verdicts if verdict.rejected]
+        auto_bound, environment = document.auto_bound if document else [], self._imports.environment
+        reasons = [problem] if (problem := number_set_problem(auto_bound)) else []
+        reasons += [verdict.rejected for verdict in verdicts if verdict.rejected]
         reasons += [
             f"`{name}` uses `sorry`. {verdict.concealed or ''}".strip()
             for verdict in verdicts
             for name in verdict.rests_on
         ]
+        warnings = [warning for verdict in verdicts if (warning := verdict.section_warning)]
         return Verification(
             valid=not reasons,
             reason=reasons[0] if reasons else None,
             axioms=sorted({axiom for verdict in verdicts for axiom in verdict.axioms}),
             diagnostics=document.diagnostics if document else [],
-            warnings=[warning for verdict in verdicts if (warning := verdict.section_warning)],
-            lean=self._imports.environment.toolchain.version,
-            check=self._imports.environment.check,
+            warnings=[*warnings, *typo_warnings(auto_bound)],
+            lean=environment.toolchain.version,
+            check=environment.check,
         )
 
     def _verdict(self, judgement: Judgement, command: Command, document: Document) -> Verdict:

@@ -7,7 +7,7 @@ which the workers leave out. It runs nothing else, and it serves one check.
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from cachetools import LRUCache
@@ -15,6 +15,7 @@ from cachetools import LRUCache
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.document import BOM, Command, Document
+from bestfirst.verifier.layout import Generated
 from bestfirst.verifier.pool import Imports, Pool
 from bestfirst.verifier.process import LeanProcess
 
@@ -33,10 +34,13 @@ class Compiler:
     process: LeanProcess
     seconds: float  # for each request
     partial: bool = False  # it leaves out the proofs that have no hole
+    avoid: tuple[str, ...] = ()  # but none that could rest on one of these theorems
 
-    async def compile(self, text: str) -> Document:
-        request = {"op": "open", "file": "", "text": text.removeprefix(BOM)}
-        modes = {"async": not self.partial, "skip": self.partial}
+    async def compile(self, text: str, generated: Generated | None = None) -> Document:
+        """A command whose `generated` text would run code gets an error, and is not run."""
+        request = {"op": "open", "file": "", "text": text.removeprefix(BOM), "avoid": self.avoid}
+        modes: dict[str, Any] = {"async": not self.partial, "skip": self.partial}
+        modes["generated"] = generated and asdict(generated)
         return Document.model_validate(await self.process.call(request | modes, self.seconds))
 
     async def export(self, commands: list[int] | None) -> Exports:
@@ -118,7 +122,8 @@ class Compilers:
         if not partial and (task := self._ahead.pop((imports, source.digest), None)):
             process, document = await task
         async with self._pool.fresh(imports, process) as process:
-            compiler = Compiler(process, self._settings.check_seconds, partial)
+            avoid = source.avoid if partial else ()
+            compiler = Compiler(process, self._settings.check_seconds, partial, avoid)
             if document is None:
                 document = await compiler.compile(source.text)
                 self._remember(imports, document)

@@ -1,6 +1,6 @@
 """A file as the worker describes it, and what that means for a request."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from bestfirst.core.contracts.jobs import NO_HOLES
 from bestfirst.core.contracts.verifier import OpenHole, ProofKind
 from bestfirst.core.contracts.wire import Diagnostic
+from bestfirst.verifier.auto_bound import AutoBound, number_set_problem, typo_warnings
 
 BOM = "\ufeff"
 _USES_SORRY = "declaration uses `sorry`"
@@ -32,6 +33,10 @@ class Owner(BaseModel):
     self_contained: bool
     unstated: list[str]
     restatement: Restatement | None
+
+    @property
+    def is_example(self) -> bool:
+        return self.name == "example" or self.name.rpartition(".")[2] == "_example"
 
 
 class Hole(BaseModel):
@@ -100,8 +105,8 @@ class Concealed(BaseModel):
                 f"Replace {what} by `sorry`, or ask for repair."
             )
         return (
-            f"Line {self.line}: `{self.text.partition(chr(10))[0][:60]}` brings in a `sorry` from "
-            "a macro or a default, which is no hole. Write `sorry` itself where a proof is missing."
+            f"Line {self.line}: `{self.text.partition(chr(10))[0][:60]}` brings in a `sorry` that "
+            "is no hole. Write `sorry` itself where a proof is missing, or ask for repair."
         )
 
 
@@ -126,6 +131,7 @@ class Command(BaseModel):
     last_line: int
     last_column: int
     names: list[str]
+    signatures: dict[str, list[str]] = {}  # the binders of each, which only the worker knows
     holes: list[Hole]
     diagnostics: list[Diagnostic]
     auto_bound: list[str]
@@ -236,6 +242,10 @@ class Document(BaseModel):
 
     def problem(self, only: Sequence[int | str]) -> str | None:
         """Why there is nothing to search."""
+        lines = [command.last_line for command in self._chosen(only)] if only else None
+        above = [each for each in self.auto_bound if not lines or each.line <= max(lines)]
+        if problem := number_set_problem(above):
+            return problem
         for command in self._chosen(only) if only else self.commands:
             if command.errors:
                 return f"Lean rejects the input: {command.errors[0].summary}"
@@ -245,15 +255,22 @@ class Document(BaseModel):
             if not any(self._chosen([choice])):
                 what = f"on line {choice}" if isinstance(choice, int) else f"named `{choice}`"
                 return " ".join([f"No declaration {what} has a `sorry`.", *self._advice[:1]])
-        return None if self.holes else next(iter(self._advice), NO_HOLES)
+        if self.holes:
+            return None
+        unexplained = [
+            f"Line {command.first_line}: the declaration uses a `sorry` that is no hole. "
+            "Write `sorry` itself where a proof is missing."
+            for command in self.commands
+            if command.warns_of_sorry
+        ]
+        return [*self._advice, *unexplained, NO_HOLES][0]
 
     def warnings(self, only: Sequence[int | str]) -> list[str]:
-        return [
-            f"Line {command.first_line}: `{name}` is not declared, so autoImplicit made it a "
-            "variable. If it is a typo, this is not the statement that you meant."
-            for command in self._chosen(only)
-            for name in command.auto_bound
-        ] + ([] if only else self._advice)
+        return typo_warnings(_auto_bound(self._chosen(only))) + ([] if only else self._advice)
+
+    @property
+    def auto_bound(self) -> list[AutoBound]:
+        return _auto_bound(self.commands)
 
     @property
     def _advice(self) -> list[str]:
@@ -265,3 +282,7 @@ class Document(BaseModel):
                 not only or any(command.selects(c, hole) for c in only) for hole in command.holes
             ):
                 yield command
+
+
+def _auto_bound(commands: Iterable[Command]) -> list[AutoBound]:
+    return [AutoBound(each.first_line, name) for each in commands for name in each.auto_bound]

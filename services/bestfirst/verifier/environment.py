@@ -9,9 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from bestfirst.core.contracts.wire import Check
+from bestfirst.core.contracts.wire import Check, Trust
 from bestfirst.core.scores import PROJECT_FILE
 from bestfirst.verifier.builds import Build
+from bestfirst.verifier.data_files import data_files
 from bestfirst.verifier.sandbox import Sandbox
 from bestfirst.verifier.toolchain import Toolchain
 
@@ -32,6 +33,8 @@ class Environment:
     plugins: tuple[Path, ...] = ()
     module: str = "_stdin"
     project: Path | None = None
+    file: Path | None = None  # the one of the project's files that it is for
+    data: tuple[tuple[Path, int], ...] = ()  # the `data_files` of that file
     traced: Path | None = None  # LeanDojo's copy of the repository
     build: Build = field(default_factory=Build)  # changes when a library is built again
     indexes: tuple[Path, ...] = ()  # folders of lemma indexes; new ones go into the last
@@ -69,6 +72,16 @@ class Environment:
         return "leanchecker" if self.toolchain.has_leanchecker else "audit"
 
     @property
+    def trust(self) -> Trust:
+        why_not = self.sandbox.why_not or "bubblewrap (bwrap) does not start"
+        return Trust(
+            lean=self.toolchain.version,
+            check=self.check,
+            no_sandbox=None if self.sandbox.bwrap else why_not,
+            kernel_bugs=self.toolchain.kernel_warning,
+        )
+
+    @property
     def variables(self) -> dict[str, str]:
         """All that Lean gets of the process environment."""
         return {
@@ -79,6 +92,9 @@ class Environment:
         }
 
     def as_built_now(self) -> "Environment":
+        data = data_files(self.file, self.project) if self.file and self.project else ()
+        if data != self.data:
+            return replace(self, data=data).as_built_now()
         if self.build.is_current():
             return self
         folders = self.lean_path[bool(self.artifacts) :]
@@ -90,6 +106,8 @@ class Environment:
         """Runs the program in the sandbox."""
         readable = [self.toolchain.prefix, *self.lean_path, *self.dynlibs, *self.plugins]
         readable += self.artifacts
+        if self.file and self.data:  # a path with `..` goes through the file's folder
+            readable += [self.file, *(path for path, _ in self.data)]
         if program == "dojo":
             assert self.traced
             words = [sys.executable, "-I", str(_SCRIPTS / "driver.py")]

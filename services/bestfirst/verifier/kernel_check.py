@@ -64,7 +64,7 @@ class KernelCheck(FinalCheck):
             async with self._fresh() as (compiler, original):
                 require_same_holes(original, document)
                 submitted = await compiler.export(targets)
-                finished = await compiler.compile(filled.text)
+                finished = await compiler.compile(filled.text, filled.generated)
                 return original, submitted, finished, await compiler.export(targets)
 
         try:

@@ -17,10 +17,19 @@ _CLOSES = re.compile(r"\s*[)⟩\]}]")
 
 
 @dataclass(frozen=True)
+class Generated:
+    """The parts of a text that the user did not write. `Core/Document.lean` reads it."""
+
+    spans: list[tuple[tuple[int, int], tuple[int, int]]]  # from a line and column to another
+    own: list[str]  # the user's proofs that they replace
+
+
+@dataclass(frozen=True)
 class Filled:
     text: str
     lines: dict[int, range]  # where each proof now stands
     proofs: Mapping[int, str]
+    generated: Generated | None = None
 
 
 def fill(
@@ -46,6 +55,7 @@ def fill(
         _complete(lines, document.completion)
     whole, starts = "\n".join(lines), [0, *accumulate(len(line) + 1 for line in lines)]
     written, done, places = [""], 0, {}
+    generated = Generated([], [broken.text for broken in (masked or {}).values()])
 
     def write(piece: str) -> None:
         written[-1:] = (written[-1] + piece).split("\n")
@@ -68,9 +78,11 @@ def fill(
         if piece.startswith("\n"):
             written[-1] = written[-1].rstrip(" ")
         places[index] = range(len(written), len(written) + piece.count("\n") + 1)
+        first = len(written), len(written[-1])
         write(piece.replace("\n", newline))
+        generated.spans.append((first, (len(written), len(written[-1]))))
     write(whole[done:])
-    return Filled(mark + "\n".join(written), places, dict(proofs))
+    return Filled(mark + "\n".join(written), places, dict(proofs), generated)
 
 
 def restated(text: str, restatement: Restatement) -> str:

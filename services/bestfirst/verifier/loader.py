@@ -4,8 +4,10 @@ A worker leaves out the proofs that have no hole. Their messages come from the f
 process, and are remembered, so that a file whose start is known does not wait for them again.
 """
 
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from cachetools import LRUCache
@@ -14,16 +16,19 @@ from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.settings import Settings
+from bestfirst.verifier.auto_bound import NUMBER_SETS, AutoBound
 from bestfirst.verifier.compiler import Compilers
-from bestfirst.verifier.document import Command, Document
+from bestfirst.verifier.document import BOM, Command, Document
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.headers import Header, HeaderReader, header_by_layout
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
 from bestfirst.verifier.process import CrashError, OutOfMemoryError, OverdueError, retrying
-from bestfirst.verifier.stepper import Stepper
+from bestfirst.verifier.stepper import Stepper, file_key
 
 _CR_ONLY = "The lines end in CR alone, which is no line end to Lean. Save the file with LF or CRLF."
 _KNOWN_DOCUMENTS = 64
+_UNKNOWN_NAME = re.compile(r"[Uu]nknown identifier [`']([^\s.]+)[`']")
+_AUTO_IMPLICIT_ON = re.compile(r"(set_option\s+autoImplicit\s+)true")
 
 
 class RejectedError(Exception):
@@ -88,6 +93,11 @@ class Loader:
                 if compiling:
                     compiling.cancel()
                 raise
+            if imports.program == "server" and await self._lacks_number_set(source):
+                for line, name in await self.auto_bound(source, document.diagnostics):
+                    above = [each for each in document.commands if each.first_line <= line]
+                    for command in above[-1:]:
+                        command.auto_bound.append(name)
             if not source.urgent:
                 document = await self._with_all_messages(imports, source, document)
                 self._documents[imports, source.digest] = document
@@ -102,8 +112,37 @@ class Loader:
         except RejectedError as error:
             raise UnavailableError(f"The file no longer loads. {error}") from None
 
+    async def auto_bound(self, source: Source, known: list[Diagnostic]) -> list[AutoBound]:
+        """For the portable backend: the names that Lean misses only with `autoImplicit` off.
+
+        `known` has its messages on the text as it is.
+        """
+        imports, header = await self.imports(source), await self.header(source)
+        strict = _AUTO_IMPLICIT_ON.sub(r"\1false", source.text.removeprefix(BOM))
+        is_off = ("autoImplicit", "false") in imports.environment.options
+        if is_off and not _AUTO_IMPLICIT_ON.search(source.text):
+            return []
+        lines, last_import = strict.split("\n"), max((i.line for i in header.imports), default=0)
+        lines.insert(last_import, "set_option autoImplicit false")
+        strictly = replace(source, text="\n".join(lines))
+        document = await retrying(lambda: self._in_worker(imports, strictly))
+        # A declaration that fails only now is missing for those after it.
+        declared = {name.rpartition(".")[2] for each in document.commands for name in each.names}
+        excused = declared | {name for _, name in _unknown_names(known)}
+        found = _unknown_names(document.diagnostics)
+        return [AutoBound(line - 1, name) for line, name in found if name not in excused]
+
+    async def _lacks_number_set(self, source: Source) -> bool:
+        """Whether the text has `ℕ` or its kin, and its imports do not declare that."""
+        if not (written := [name for name in NUMBER_SETS if name in source.text]):
+            return False
+        imports = await self.imports(source)
+        trial = replace(source, text="".join(f"#check {name}\n" for name in written))
+        document = await retrying(lambda: self._in_worker(imports, trial))
+        return any(command.failures for command in document.commands)
+
     async def _in_worker(self, imports: Imports, source: Source) -> Document:
-        async with self._pool.lease(imports, source.digest, urgent=source.urgent) as worker:
+        async with self._pool.lease(imports, file_key(source), urgent=source.urgent) as worker:
             stepper = Stepper(self._pool, self._settings, imports)
             return Document.model_validate(await stepper.load(worker, source))
 
@@ -121,6 +160,11 @@ class Loader:
                 return document.with_messages_of(compiled)
             commands.append(known or command)
         return Document(commands=commands, completion=document.completion)
+
+
+def _unknown_names(diagnostics: list[Diagnostic]) -> list[tuple[int, str]]:
+    errors = [each for each in diagnostics if each.severity == "error"]
+    return [(e.line, found[1]) for e in errors if (found := _UNKNOWN_NAME.search(e.message))]
 
 
 def _rejected(message: str) -> RejectedError:

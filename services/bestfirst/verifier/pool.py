@@ -295,6 +295,7 @@ class Pool:
             "op": "load",
             "header": imports.header,
             "module": environment.module,
+            "file_name": str(environment.file or "<input>"),
             "options": environment.options,
             "dynlibs": [str(path) for path in environment.dynlibs],
             "plugins": [str(path) for path in environment.plugins],

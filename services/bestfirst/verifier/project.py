@@ -81,6 +81,7 @@ def in_project(bare: Environment, project: Path, file: Path | None = None) -> En
     environment = replace(
         environment,
         module=setup.name,
+        file=file and file.absolute(),
         options=tuple(options.items()),
         dynlibs=dynlibs,
         plugins=plugins,

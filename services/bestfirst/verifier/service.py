@@ -21,11 +21,13 @@ from bestfirst.core.contracts.verifier import (
     Source,
     State,
     Step,
+    Verdict,
     Verification,
 )
 from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.runtime.files import read_text
 from bestfirst.core.settings import Settings
+from bestfirst.verifier.auto_bound import number_set_problem, typo_warnings
 from bestfirst.verifier.background import with_sources
 from bestfirst.verifier.broken import broken_proofs
 from bestfirst.verifier.check import FinalCheck
@@ -33,9 +35,10 @@ from bestfirst.verifier.compiler import Compilers
 from bestfirst.verifier.document import BOM, Document, Owner
 from bestfirst.verifier.dojo.theorems import DojoTheorem
 from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.generated import code_refusal
 from bestfirst.verifier.indexes import BUILD_SECONDS, Indexes
 from bestfirst.verifier.kernel_check import KernelCheck
-from bestfirst.verifier.layout import restated, with_negation
+from bestfirst.verifier.layout import fill, restated, with_negation
 from bestfirst.verifier.loader import Loader, RejectedError
 from bestfirst.verifier.parts import PARTS
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
@@ -98,12 +101,9 @@ class LeanVerifier:
         await self._refresh(source)
         environment = self._environments.of(source)
         if source.theorem and not environment.programs:
-            return await self._dojo(source).open()
-        opened = Opened(
-            lean=environment.toolchain.version,
-            check=environment.check,
-            fingerprint=environment.fingerprint,
-        )
+            trust = environment.trust.model_dump(exclude={"check"})
+            return (await self._dojo(source).open()).model_copy(update=trust)
+        opened = Opened(**environment.trust.model_dump(), fingerprint=environment.fingerprint)
         try:
             document = await self._loader.load(source)
         except RejectedError as error:
@@ -170,9 +170,16 @@ class LeanVerifier:
     ) -> Checked:
         await self._refresh(source)
         if source.theorem and not self._environments.of(source).programs:
+            if reason := code_refusal(proofs[0]):
+                return Checked(text=source.text, verdicts={0: Verdict(rejected=reason)})
             return await self._dojo(source).check_plainly(proofs[0], source.allow_axioms)
         check = await self._final_check(source, partial=partial)
-        return await check.check(await self._loader.reload(source), proofs, masked or {})
+        original = document = await self._loader.reload(source)
+        if masked:
+            broken = {index: proof.text for index, proof in masked.items()}
+            text = fill(source.text, document, broken, masked=masked).text
+            original = await self._loader.reload(replace(source, text=text))
+        return await check.check(document, proofs, masked or {}, original)
 
     async def refute(self, source: Source, hole: int, cases: int) -> Refutation | None:
         document = await self._loader.reload(source)
@@ -203,6 +210,23 @@ class LeanVerifier:
 
     async def verify(self, source: Source, proof: str | None) -> Verification:
         await self._refresh(source)
+        environment = self._environments.of(source)
+        found = await self._verify(source, proof)
+        if found.valid and not environment.programs:
+            try:
+                async with self._loader.reading(source):
+                    bound = await self._loader.auto_bound(source, found.diagnostics)
+            except RejectedError as error:
+                found.reason = str(error)
+            else:
+                found.reason = number_set_problem(bound)
+                found.warnings += typo_warnings(bound)
+            found.valid = found.reason is None
+        found.warnings = list(dict.fromkeys([*found.warnings, *environment.warnings]))
+        found.setup = environment.trust
+        return found
+
+    async def _verify(self, source: Source, proof: str | None) -> Verification:
         environment = self._environments.of(source)
         refusal = partial(
             Verification, valid=False, lean=environment.toolchain.version, check=environment.check

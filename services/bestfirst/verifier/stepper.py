@@ -29,6 +29,11 @@ _STEP_FIELDS = ("error", "keys", "axiom", "seconds")
 _OVERDUE = "The tactic ran out of time (tactic_seconds)."
 
 
+def file_key(source: Source) -> str:
+    """A worker's states know what they avoid, so it opens a text once for each such list."""
+    return "\n".join([source.digest, *source.avoid])
+
+
 @dataclass(frozen=True)
 class Stepper:
     _pool: Pool
@@ -61,6 +66,7 @@ class Stepper:
     async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
         """None if the question is too much for Lean. A process that keeps being killed raises."""
         request = {**arguments, "op": question, "heartbeats": self._settings.tactic_heartbeats}
+        request["own_code"] = state.source.masked
         seconds = self._settings.tactic_seconds * _REPLAY_SLACK
         try:
             return await retrying(lambda: self._send(state, request, lambda _i, _w: seconds))
@@ -70,22 +76,22 @@ class Stepper:
 
     async def load(self, worker: Worker, source: Source) -> Any:
         text = source.text.removeprefix(BOM)
-        request = {"op": "open", "file": source.digest, "text": text, "async": False}
-        request["skip"] = True
+        request = {"op": "open", "file": file_key(source), "text": text, "async": False}
+        request |= {"skip": True, "avoid": source.avoid}
         reply = await worker.process.call(request, self._settings.load_seconds)
-        worker.remember(source.digest)
+        worker.remember(file_key(source))
         return reply
 
     async def _send(
         self, state: State, request: dict[str, Any], on_item: Callable[[Any, Worker], float]
     ) -> Any:
         """Send a request about a state, opening the file first in a worker that lacks it."""
-        source = state.source
-        request = {**request, "file": source.digest, "goal": state.goal, "path": state.path}
+        source, key = state.source, file_key(state.source)
+        request = {**request, "file": key, "goal": state.goal, "path": state.path}
         request["axioms"] = source.allow_axioms
         seconds = self._settings.tactic_seconds * _REPLAY_SLACK
-        file = File(source.digest, lambda worker: self.load(worker, source))
-        wanted = state, source.digest
+        file = File(key, lambda worker: self.load(worker, source))
+        wanted = state, key
         async with self._pool.lease(
             self._imports, *wanted, file=file, urgent=source.urgent
         ) as worker:
@@ -124,6 +130,7 @@ class Stepper:
 
         request = {"op": "run", "tactics": tactics, **vars(options)}
         request["heartbeats"] = max(1, int(settings.tactic_heartbeats * options.effort))
+        request["own_code"] = None if options.by_user else state.source.masked
         try:
             await self._send(state, request, on_item)
         except InputError as error:

@@ -1,4 +1,5 @@
 import Bestfirst.Check.Judge
+import Bestfirst.Core.Avoid
 import Bestfirst.Core.Serve
 
 /-! The checker. It reads headers and judges exported declarations, and runs no code of any file. -/
@@ -23,12 +24,6 @@ def readHeader (text : String) : IO Json := do
     line: $((map.toPosition (line.getPos?.getD 0)).line) }
   return json% { header: $("\n".intercalate lines.toList), imports: $imports, errors: $errors }
 
-/-- `foo._proof_1` is `foo` to a user. -/
-def userName (name : Name) : String :=
-  let parts := (privateToUserName name).eraseMacroScopes.components.takeWhile fun part =>
-    isExample part || !part.isInternalDetail
-  if parts.any isExample then "example" else (parts.foldl (· ++ ·) Name.anonymous).toString
-
 def describeAxiom (replayed : Replayed) (name : Name) : Json :=
   let kind := if replayed.exported.writtenAxioms.contains name then .other else axiomKind replayed.env name
   json% { name: $((privateToUserName name).toString), kind: $kind, own: $(isLocal replayed.env name) }
@@ -51,7 +46,7 @@ def judge (imported : Environment) (memo : Memo) (submitted finished : Json) : I
       return json% { command: $(command.index), constants: $(command.constants.length), took: $took,
                      axioms: $(found.axioms.toArray.map (describeAxiom after)),
                      submitted_axioms: $(earlier.map (privateToUserName · |>.toString)),
-                     sorries: $((found.sorries.toList.map userName).eraseDups) }
+                     sorries: $((found.sorries.toList.map (userName after.env)).eraseDups) }
     catch error =>
       return json% { command: $(command.index), error: $(toString error) }
 

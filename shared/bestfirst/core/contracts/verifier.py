@@ -42,6 +42,7 @@ class Source:
     urgent: bool = False  # somebody waits at an editor
     allow_axioms: tuple[str, ...] = ()
     avoid: tuple[str, ...] = ()  # the full names of theorems that no new proof may rest on
+    masked: tuple[str, ...] = ()  # the user's proofs that the text has masks for
 
     @cached_property
     def digest(self) -> str:
@@ -90,6 +91,7 @@ class RunOptions:
     errors: bool = False  # formatting an error costs as much as running the tactic
     until_closed: bool = False  # leave out the tactics after one that closes the state
     slice_seconds: float | None = None  # leave out the tactics that have not begun by then
+    by_user: bool = False  # a generated tactic may run no code but that of `Source.masked`
 
 
 class OpenHole(BaseModel):
@@ -178,7 +180,7 @@ class Verdict(BaseModel):
     axioms: list[str] = []
     rests_on: list[str] = []  # declarations with a `sorry`, which make the proof conditional
     concealed: str | None = None  # advice, if one of them is an `admit` or its like
-    took: list[str] = []  # the section variables that the proof added to the statement
+    took: list[str] = []  # the section variables that the proof added to an example's statement
 
     @property
     def section_warning(self) -> str | None:
@@ -253,6 +255,8 @@ class Verifier(Protocol):
 
         A `masked` hole stands for a broken proof. Its new proof replaces the whole mask, as it is
         written. If it has none that passes, the result has the broken proof again.
+
+        The proofs count as generated, so they may run no code but that of the proofs they replace.
 
         `partial` proofs rest on a `sorry` anyway, so the file's other proofs are assumed for them.
         """

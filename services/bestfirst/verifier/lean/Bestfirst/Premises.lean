@@ -13,7 +13,7 @@ def Premises.part : IO Part := do
   return {
     questions := [
       ("premises", fun asked => do Premises.select cache (← asked.get _ "indexes") asked.state.scope asked.goal),
-      ("similar_names", fun asked => do Lookup.similarNames asked.goal (← asked.get String "name").toName),
+      ("similar_names", fun asked => do Lookup.similarNames asked.state.scope asked.goal (← asked.get String "name").toName),
       ("background", fun asked => do Lookup.background laws asked.state.scope asked.goal (← asked.get _ "selected"))]
     requests := [
       ("index", fun request imports => do

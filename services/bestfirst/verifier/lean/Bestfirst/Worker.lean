@@ -18,6 +18,7 @@ open Lean Elab Bestfirst
 
 structure Worker where
   imported : Command.State
+  fileName : String
   commands : LruCache Elaborated
   documents : LruCache Document
   states : LruCache ProofState
@@ -30,6 +31,7 @@ def load (parts : List (IO Part)) (request : Request) : IO Worker := do
     (← request.get String "module").toName options
     (← request.get _ "dynlibs") (← request.get _ "plugins")
   return { imported := { imported with env := markLibraries imported.env }
+           fileName := ← request.get String "file_name"
            commands := ← LruCache.new 2000, documents := ← LruCache.new 16
            states := ← LruCache.new (← request.get Nat "states"), parts := ← parts.mapM id }
 
@@ -40,6 +42,10 @@ def modulesOf (env : Environment) : Array (List String) :=
 
 def limitsOf (request : Request) : IO Limits :=
   return { heartbeats := ← request.get Nat "heartbeats", axioms := ← request.get _ "axioms", cancel := request.cancel }
+
+/-- For a new step. One that is replayed has passed before. -/
+def limitsOfStep (request : Request) : IO Limits :=
+  return { ← limitsOf request with ownCode := ← request.get _ "own_code" }
 
 def Worker.document (worker : Worker) (request : Request) : IO Document := do
   let some document ← worker.documents.find? (hash (← request.get String "file"))
@@ -107,7 +113,7 @@ def Worker.state (worker : Worker) (request : Request) : IO (UInt64 × ProofStat
 def Worker.run (worker : Worker) (request : Request) : IO Unit := do
   let (key, state) ← worker.state request
   request.emit "started"
-  let limits ← limitsOf request
+  let limits ← limitsOfStep request
   let split ← request.get Bool "split"
   let explain ← request.get Bool "errors"
   let slice ← request.get (Option Float) "slice_seconds"
@@ -151,18 +157,20 @@ def Worker.answer (worker : Worker) (op : String) (request : Request) : IO Json 
   match op with
   | "open" =>
     let known := { commands := worker.commands, documents := ← worker.documents.values }
-    let mode := { async := ← request.get Bool "async", skip := ← request.get Bool "skip" }
-    let document ← Document.elaborate worker.imported known (← request.get String "text") mode request.cancel
+    let mode := { async := ← request.get Bool "async", skip := ← request.get Bool "skip"
+                  fileName := worker.fileName, avoid := ← request.get _ "avoid" }
+    let generated := (← request.get (Option Generated) "generated").getD {}
+    let document ← Document.elaborate worker.imported known (← request.get String "text") mode request.cancel (generated := generated)
     worker.keepDocument (← request.get String "file") document
     return describe document
   | "run" => worker.run request; return .null
   | "probe" =>
-    let ((key, state), text, limits) := (← worker.state request, ← request.get String "text", ← limitsOf request)
+    let ((key, state), text, limits) := (← worker.state request, ← request.get String "text", ← limitsOfStep request)
     let heartbeats := (limits.heartbeats.toFloat * (← request.get Float "effort")).toUInt64.toNat + 1
     Probe.describe text (← worker.probe key state { limits with heartbeats } text) limits
   | "extract" =>
     let limits : Limits := { heartbeats := ← request.get Nat "heartbeats", cancel := request.cancel }
-    extract worker.imported (← request.get String "text") limits request.cancel
+    extract worker.imported worker.fileName (← request.get String "text") limits request.cancel
   | "export" => exportCommands (← worker.document request) (← request.get _ "commands")
   | _ =>
     let some answer := worker.parts.findSome? (·.requests.lookup op) | worker.ask op request

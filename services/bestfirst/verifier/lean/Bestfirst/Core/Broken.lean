@@ -1,6 +1,6 @@
 import Bestfirst.Core.Holes
 
-/-! Finds the proofs of a command that Lean rejects, or that give up with `admit` or `stop`. -/
+/-! Finds the proofs of a command that Lean rejects, or that give up without a hole, as `admit` does. -/
 
 open Lean Elab Meta
 
@@ -79,8 +79,21 @@ private partial def around (map : FileMap) (faults : Array Pos) (terms : Array S
     return (if own.isEmpty then #[] else #[whole]) ++ others.flatMap (around map faults terms)
   return (if stx.isOfKind choiceKind then #[stx[0]] else stx.getArgs).flatMap (around map faults terms)
 
-def brokenProofs (map : FileMap) (stx : Syntax) (trees : Array InfoTree) (errors : Array Position) : IO (Array ProofText) := do
-  let faults := errors.map map.ofPosition ++ (nodesOf givesUp stx).filterMap (·.getPos?)
+/-- The text that brings in a `sorryAx` which does not say where it was written. One that came from
+unfolding another declaration is not this command's. -/
+def unlabelledSorries (stx : Syntax) (trees : Array InfoTree) (before : Environment) : Array Syntax :=
+  let written := trees.flatMap fun tree => tree.foldInfo (init := #[]) fun _ info found =>
+    match info with
+    | .ofTermInfo term => if term.expr.isConstOf ``sorryAx && term.stx.getPos?.isSome then found.push term.stx else found
+    | _ => found
+  if !written.isEmpty || mentionsSorry trees before then written else
+    #[((stx.find? (·.isOfKind ``Parser.Command.declValSimple)).map (·[1])).getD stx]
+
+/-- `concealed` has the places of the `sorry`s that are no holes. -/
+def brokenProofs (map : FileMap) (stx : Syntax) (trees : Array InfoTree) (errors concealed : Array Position) : IO (Array ProofText) := do
+  let statements := nodesOf (fun part => [``Parser.Command.declSig, ``Parser.Command.optDeclSig].contains part.getKind) stx
+  let concealed := (concealed.map map.ofPosition).filter fun place => !statements.any (holdsAny #[place])
+  let faults := errors.map map.ofPosition ++ (nodesOf givesUp stx).filterMap (·.getPos?) ++ concealed
   if faults.isEmpty then return #[]
   let first := stx[1].getPos?.getD 0
   -- An error at a docstring or an attribute counts as one at the keyword.

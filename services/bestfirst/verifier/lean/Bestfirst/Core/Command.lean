@@ -101,7 +101,13 @@ def Started.finish (started : Started) (cancel : IO.CancelToken) (observe : Obse
   let groups := groupsOf trees after.env (isSorry ·.stx)
   if failures.isEmpty then
     observe map stx trees groups
-  let sorries ← if holes.isEmpty && warnings.isEmpty then pure #[] else sorryRanges (groups.flatMap (·.constants before))
+  -- The terms decide, since `warn.sorry` and `#guard_msgs` can hide Lean's warning.
+  let terms := termsWithSorry (groups.flatMap (·.constants before))
+  let labelled := (← sorryRanges before.mainModule terms).map fun range => (map.ofPosition range.pos, map.ofPosition range.endPos)
+  let unlabelled := if failures.isEmpty && terms.any hasUnlabelledSorry then unlabelledSorries stx trees before else #[]
+  let sorries := (labelled ++ unlabelled.filterMap fun node => node.getRange?.map fun range => (range.start, range.stop)).filterMap
+    fun (start, stop) => if holdsAny #[start] stx then some (map.toPosition start, slice map.source start stop) else none
+  let concealed := if failures.isEmpty then (sorries.map (·.1)).filter fun place => !holes.any (·.start == place) else #[]
   let evaluates := (stx.find? (·.isOfKind ``Parser.Command.declaration)).isNone || failures.all (·.message.contains "sorry")
   let mut holes ← withGoals map stx groups holes
   if failures.isEmpty && holes.any (!·.isProof) then
@@ -109,12 +115,11 @@ def Started.finish (started : Started) (cancel : IO.CancelToken) (observe : Obse
     holes := holes.map fun hole => { hole with inProof := !hole.isProof && hole.goals.size == 1 && !meaningful.contains hole.start }
   return { key := started.key, skipped := started.skipped, after, diagnostics, before, firstLine := first.line
            stop := map.toPosition (stx.getTailPos?.getD started.start)
-           groups := groups.map ({ · with visits := #[] }), autoBound := if holes.isEmpty then #[] else autoBoundIn trees
+           groups := groups.map ({ · with visits := #[] }), autoBound := autoBoundIn trees
            proof := wholeProof? map stx, syntaxErrors := errors.toArray.map (·.pos)
-           broken := ← if errors.hasErrors || !failures.isEmpty || !warnings.isEmpty then
-             brokenProofs map stx trees ((messages.filter (·.severity == .error)).map (·.pos)) else pure #[]
-           holes, warnsOfSorry := !warnings.isEmpty
-           sorries := sorries.map fun range => (range.pos, slice map.source (map.ofPosition range.pos) (map.ofPosition range.endPos))
+           broken := ← if errors.hasErrors || !failures.isEmpty || !warnings.isEmpty || !terms.isEmpty then
+             brokenProofs map stx trees ((messages.filter (·.severity == .error)).map (·.pos)) concealed else pure #[]
+           holes, sorries, warnsOfSorry := !warnings.isEmpty
            waitsForHoles := !failures.isEmpty && !errors.hasErrors && holes.isEmpty && evaluates && mentionsSorry trees before }
 
 end Bestfirst

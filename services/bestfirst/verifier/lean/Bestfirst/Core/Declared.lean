@@ -102,10 +102,19 @@ private def labelledSorries (term : Expr) : IO (Array (Expr × DeclarationRange)
 def sorriesIn (term : Expr) : IO (Array (Expr × Position)) :=
   return (← labelledSorries term).map fun (e, range) => (e, range.pos)
 
-/-- Where each `sorry` that is part of these constants was written. -/
-def sorryRanges (constants : Array ConstantInfo) : IO (Array DeclarationRange) :=
-  constants.flatMapM fun info => (#[info.type] ++ (info.value? (allowOpaque := true)).toArray).flatMapM fun term =>
-    return (← labelledSorries term).map (·.2)
+/-- Those of the constants' types and values that have a `sorry` in them. -/
+def termsWithSorry (constants : Array ConstantInfo) : Array Expr :=
+  (constants.flatMap fun info => #[info.type] ++ (info.value? (allowOpaque := true)).toArray).filter (·.hasSorry)
+
+/-- Where each `sorry` in these terms was written, if that was in this module. -/
+def sorryRanges (module : Name) (terms : Array Expr) : IO (Array DeclarationRange) :=
+  terms.flatMapM fun term => return (← labelledSorries term).filterMap fun (e, range) =>
+    if ((isLabeledSorry? e).bind (·.module?)).any (·.module == module) then some range else none
+
+/-- As `sorryAx _ false` is. -/
+def hasUnlabelledSorry (term : Expr) : Bool :=
+  let others := term.replace fun e => if e.isAppOfArity ``sorryAx 3 && (isLabeledSorry? e).isSome then some (.sort 0) else none
+  others.hasSorry
 
 /-- The places of the `sorry`s that are outside all proofs: in a statement, or in the data of a definition. -/
 def Group.meaningfulSorries (group : Group) (before : Environment) : IO (Array Position) := do
@@ -125,7 +134,7 @@ def autoBoundIn (trees : Array InfoTree) : Array Name :=
       let .ofTermInfo term := info | found
       unless term.expr.isFVar && context.autoImplicits.contains term.expr do return found
       let some decl := term.lctx.findFVar? term.expr | found
-      if found.contains decl.userName then found else found.push decl.userName
+      if found.contains decl.userName || decl.userName.hasMacroScopes then found else found.push decl.userName
 
 /-- Whether a constant that the command mentions rests on a `sorry`. -/
 def mentionsSorry (trees : Array InfoTree) (env : Environment) : Bool :=

@@ -27,6 +27,12 @@ private def describeHole (command : Elaborated) (hole : Hole) : Json :=
                    self_contained: $(hole.owner.selfContained), unstated: $(hole.owner.unstated.map toString),
                    restatement: $(hole.owner.restatement) } }
 
+/-- The binders of each declaration that is neither an example nor a helper. -/
+private def signaturesOf (command : Elaborated) : Json :=
+  Json.mkObj <| (command.groups.filter (!·.isExample)).toList.flatMap fun group =>
+    (group.bodies.flatMap (·.names)).toList.filterMap fun name => (group.env.findConstVal? name).map fun info =>
+      (displayName name, toJson (info.type.getForallBinderNames.map (·.eraseMacroScopes.toString)))
+
 def describe (document : Document) : Json :=
   let broken := NameSet.ofArray <| (document.commands.filter (·.failed)).flatMap (·.declared.map (·.name))
   let commands := document.commands.map fun command =>
@@ -38,7 +44,7 @@ def describe (document : Document) : Json :=
             first_line: $(command.firstLine), last_line: $(command.stop.line), last_column: $(command.stop.column),
             holes: $(command.holes.map (describeHole command)),
             names: $(command.declared.map (privateToUserName ·.name |>.toString)),
-            diagnostics: $(command.diagnostics), auto_bound: $(command.autoBound.map toString),
+            signatures: $(signaturesOf command), diagnostics: $(command.diagnostics), auto_bound: $(command.autoBound.map toString),
             rests_on_error: $rests, warns_of_sorry: $(command.warnsOfSorry), waits_for_holes: $(command.waitsForHoles),
             concealed: $(concealed.toList.eraseDups.map fun (place, text) => json% { line: $(place.line), column: $(place.column), text: $text }) }
   json% { commands: $commands, completion: $(document.completion) }

@@ -79,10 +79,10 @@ def extractTheorem (map : FileMap) (stx : Syntax) (trees : Array InfoTree) (grou
   return some <| json% { name: $((privateToUserName declared.name).toString), line: $(place.line),
                          column: $(place.column), pairs: $pairs }
 
-def extract (imported : Command.State) (text : String) (limits : Limits) (cancel : IO.CancelToken) :
+def extract (imported : Command.State) (fileName text : String) (limits : Limits) (cancel : IO.CancelToken) :
     IO Json := do
   let found ← IO.mkRef #[]
-  discard <| Document.elaborate imported { commands := ← LruCache.new 1 } text {} cancel fun map stx trees groups => do
+  discard <| Document.elaborate imported { commands := ← LruCache.new 1 } text { fileName } cancel fun map stx trees groups => do
     if let some extracted ← extractTheorem map stx trees groups limits then
       found.modify (·.push extracted)
   return .arr (← found.get)

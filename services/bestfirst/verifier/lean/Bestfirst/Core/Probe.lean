@@ -55,6 +55,10 @@ def run (state : ProofState) (limits : Limits) (text : String) : IO Result := do
     match ← parseAt (Parser.andthenFn parser.fn Parser.eoiFn) text with
     | .error (place, message) => return { faults := #[{ start := place, stop := place, message }] }
     | .ok (stx, _) =>
+      let env ← getEnv
+      let code := (limits.ownCode.map (generatedCode env text · stx)).getD #[]
+      unless code.isEmpty do
+        return { stx, faults := code.map fun node => { start := node.getPos?.getD 0, stop := node.getTailPos?.getD 0, message := codeRefusal node } }
       enableInfoTree true
       elaborate state.goals.head! stx
       withTheReader Core.Context ({ · with maxHeartbeats := 0 }) do

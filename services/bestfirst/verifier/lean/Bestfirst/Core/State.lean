@@ -1,4 +1,4 @@
-import Bestfirst.Core.Compat
+import Bestfirst.Core.Avoid
 
 /-! A proof state as an immutable value, and how to run a computation in one. -/
 
@@ -21,6 +21,12 @@ structure Scope where
   levelNames : List Name
   /-- The worker's key for the hole's goal. -/
   root : UInt64 := 0
+  fileName : String := "<input>"
+  /-- The theorems that no step may rest on, by their `userName`. -/
+  avoid : Array String := #[]
+
+def Scope.avoids (scope : Scope) (name : Name) : Bool :=
+  ((avoidedUnder? scope.env scope.avoid name).run' {}).run.isSome
 
 structure ProofState where
   scope : Scope
@@ -54,13 +60,15 @@ structure Limits where
   cancel : Option IO.CancelToken := none
   /-- The axioms that a step may rest on besides the standard ones. See `permitsAxiom`. -/
   axioms : Array String := #[]
+  /-- Set for generated text, which may run no code but what these texts of the user have. -/
+  ownCode : Option (Array String) := none
 
 /-- Exceptions come back as values here, since `try` lets heartbeat and recursion errors through. -/
 def ProofState.run (state : ProofState) (limits : Limits) (action : TermElabM α) (text := "") :
     BaseIO (Except Exception α) := do
   let scope := state.scope
   let context : Core.Context :=
-    { fileName := "<input>", fileMap := text.toFileMap, options := scope.options
+    { fileName := scope.fileName, fileMap := text.toFileMap, options := scope.options
       currNamespace := scope.currNamespace, openDecls := scope.openDecls
       maxRecDepth := maxRecDepth.get scope.options, quotContext := `_step
       initHeartbeats := ← IO.getNumHeartbeats, maxHeartbeats := limits.heartbeats * 1000

@@ -1,4 +1,5 @@
 import Bestfirst.Core.Axioms
+import Bestfirst.Core.Code
 import Bestfirst.Core.Skip
 
 /-! Runs one tactic on a proof state, and refuses at once what the final check would refuse. -/
@@ -10,6 +11,8 @@ namespace Bestfirst
 private structure Audit where
   seen : Std.HashSet Expr := {}
   unassigned : Bool := false
+  /-- The constants that rest on no theorem to avoid. -/
+  clear : NameSet := {}
 
 /-- The axiom for which a step was refused, if that was the reason. -/
 def refusedAxiom? : Exception → Option Name
@@ -47,6 +50,10 @@ private partial def audit (state : ProofState) (allowed : Array String) (lctx : 
     unless scope.env.contains name do
       if let some value := (← getConstInfo name).value? (allowOpaque := true) then
         return ← visit value
+    let (avoided, clear) := (avoidedUnder? (← getEnv) scope.avoid name).run (← get).clear |>.run
+    if let some avoided := avoided then
+      throwError "the step rests on `{avoided}`, which is false"
+    modify ({ · with clear })
     for used in ← collectAxioms name do
       -- An earlier `sorry` may yet be filled. The final check says whether it was.
       let assumed := used == skippedProof && !(← getConstInfo name).isUnsafe
@@ -57,8 +64,11 @@ private partial def audit (state : ProofState) (allowed : Array String) (lctx : 
   | _ => pure ()
 
 /-- Run a tactic block. Errors that Lean only logs, as for `simp [missing]`, are thrown. -/
-def runTactic (goals : List MVarId) (tactic : String) : TermElabM (List MVarId) := do
+def runTactic (goals : List MVarId) (tactic : String) (ownCode : Option (Array String) := none) : TermElabM (List MVarId) := do
   let stx ← parseAll Parser.Tactic.tacticSeq.fn tactic
+  if let some own := ownCode then
+    if let some code := (generatedCode (← getEnv) tactic own stx)[0]? then
+      throwError codeRefusal code
   let remaining ← Term.withSynthesize <| Tactic.run goals.head! do
     Tactic.setGoals goals
     Tactic.withoutRecover (Tactic.evalTactic stx)
@@ -77,7 +87,7 @@ def inductionHypothesesAfter (state : ProofState) (tactic : String) (goals : Lis
       return if ← pure (state.isInductionHypothesis decl) <||> isNew then some (decl.fvarId, decl.userName) else none
 
 private def auditedStep (state : ProofState) (limits : Limits) (tactic : String) : TermElabM ProofState := do
-  let goals ← runTactic state.goals tactic
+  let goals ← runTactic state.goals tactic limits.ownCode
   let lctx ← getLCtx
   let (_, found) ← (state.goals.forM fun goal => audit state limits.axioms lctx (.mvar goal)).run {}
   if goals.isEmpty && found.unassigned then

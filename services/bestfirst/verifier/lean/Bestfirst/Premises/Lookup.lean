@@ -21,7 +21,7 @@ private def likeness (wanted : Array UInt16) (word : String) : Float :=
 private def mostSimilar := 8
 
 /-- The declarations whose names are nearest to `name`. Those in its namespace, or in one of the goal's, come first. -/
-def similarNames (goal : MVarId) (name : Name) : MetaM Json := do
+def similarNames (scope : Scope) (goal : MVarId) (name : Name) : MetaM Json := do
   let env ← getEnv
   let .str _ last := name | return .arr #[]
   let wanted := pairs last
@@ -38,7 +38,7 @@ def similarNames (goal : MVarId) (name : Name) : MetaM Json := do
   let mut rows := #[]
   for (_, other) in scored.qsort fun a b => a.1 > b.1 || (a.1 == b.1 && a.2.lt b.2) do
     if rows.size == mostSimilar then break
-    if (privateToUserName other).isInternalDetail || Linter.isDeprecated env other then continue
+    if (privateToUserName other).isInternalDetail || Linter.isDeprecated env other || scope.avoids other then continue
     rows := rows.push (json% { name: $(← printName other), statement: $(← signature other) })
   return .arr rows
 

@@ -61,6 +61,7 @@ private def words (name : Name) : List String :=
 
 /-- What a theorem is compared with. -/
 private structure Ranking where
+  scope : Scope
   imported : Array Index
   inTarget : Array Name
   present : NameSet
@@ -91,11 +92,11 @@ private def Ranking.relevance (ranking : Ranking) (found : Theorem) : BaseIO Flo
   let kinship := (own.filter ranking.words.contains).length.toFloat / (ranking.words.length + own.length + 1).toFloat
   return precision * (0.55 + 0.45 * coverage + nearness) + 0.4 * kinship
 
-/-- An index can list theorems that this file does not import, and those are passed over. -/
+/-- An index can list theorems that this file does not import, and those are passed over, as are those to avoid. -/
 private def Ranking.best (ranking : Ranking) (found : Array (Theorem × Use)) (count : Nat) : CoreM (Array (Float × Name × Use)) := do
   let env ← getEnv
   let distinct := (found.foldl (fun all (each, use) => all.insert (each.name, use) each) ({} : Std.HashMap _ _)).toArray
-  let scored ← (distinct.filter (env.contains ·.1.1)).mapM fun (key, each) => return (← ranking.relevance each, key)
+  let scored ← (distinct.filter fun ((name, _), _) => env.contains name && !ranking.scope.avoids name).mapM fun (key, each) => return (← ranking.relevance each, key)
   return (scored.qsort fun a b => a.1 > b.1 || (a.1 == b.1 && a.2.1.lt b.2.1)).take count
 
 /-- The theorems that the target's rarest symbols suggest. -/
@@ -170,7 +171,7 @@ def select (cache : Cache) (files : Array String) (scope : Scope) (goal : MVarId
     return (some fact, (← lookUp fact.type [.forward]) ++ (← if fact.type.isForall then pure #[] else inside fact.type))
   let inTarget := symbols env target
   let ranking : Ranking := {
-    imported, inTarget, present := .ofArray (inTarget ++ facts.flatMap (symbols env ·.type)), words := words scope.declName
+    scope, imported, inTarget, present := .ofArray (inTarget ++ facts.flatMap (symbols env ·.type)), words := words scope.declName
     distances := .ofList (own.theorems.map (·.name)).toList.zipIdx, weights := ← IO.mkRef {} }
   let simpSet ← getSimpTheorems
   let isSimp (name : Name) := simpSet.isLemma (.decl name)

@@ -156,7 +156,7 @@ def select (cache : Cache) (scope : Scope) (terms : Array Expr) : MetaM (Array L
   let ranked := ((triggered wider).toList.map fun entry => (distance entry, entry)).mergeSort (·.1 ≤ ·.1)
   let mut (laws, stated) := ((#[] : Array Law), ({} : Std.HashSet Expr))
   for (_, entry) in ranked.take (3 * mostLaws) do
-    if stated.contains entry.type then continue
+    if stated.contains entry.type || scope.avoids entry.name then continue
     Core.checkInterrupted
     stated := stated.insert entry.type
     let key := mixHash (hash entry.name) (hash entry.type)
