@@ -105,9 +105,9 @@ async def test_the_final_check_rejects_such_a_proof(environment, backend):
 
 USER = """\
 import P.Base
-theorem read : include_str ".." / "data" / "a.txt" = "a" := by decide
+theorem read : (include_str ".." / "data" / "a.txt") = "a" := by decide
 theorem near : 2 = 1 := by exact through
-theorem goal : include_str "b.txt" = "b" ∧ 2 = 1 := sorry
+theorem goal : (include_str "b.txt") = "b" ∧ 2 = 1 := sorry
 """
 PROJECT = {
     "lakefile.toml": 'name = "p"\ndefaultTargets = ["P"]\n[[lean_lib]]\nname = "P"\n',

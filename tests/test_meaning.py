@@ -22,7 +22,7 @@ def either(request, verifier, portable):
 
 
 SECTION = """\
-variable (n : Nat) (h : 0 < n)
+variable (n : Nat) (h : 0 < n) [NeZero n]
 def first : Fin n := ⟨0, sorry⟩
 abbrev short : Fin n := ⟨0, by sorry⟩
 instance : Inhabited (Fin n) := ⟨⟨0, sorry⟩⟩
@@ -33,6 +33,7 @@ def stated (k : 1 < n) : Fin n := ⟨0, sorry⟩
 
 async def test_only_an_example_takes_a_variable_of_its_section(either):
     proofs = dict.fromkeys(range(4), "exact h") | {4: "exact Nat.lt_of_succ_lt k"}
+    proofs[2] = "exact Nat.pos_of_neZero n"
     verdicts = (await either.check(Source(SECTION), proofs)).verdicts
     assert ["signature" in (verdicts[at].rejected or "") for at in range(3)] == [True] * 3
     assert "`h`" in verdicts[0].rejected
@@ -42,6 +43,11 @@ async def test_only_an_example_takes_a_variable_of_its_section(either):
     ]
     one = Source(SECTION.partition("abbrev")[0])
     assert "signature of `first`" in (await either.verify(one, "exact h")).reason
+
+
+async def test_a_default_value_takes_none(verifier):
+    text = "variable (n : Nat) (h : 0 < n)\nstructure S where\n  x : Fin n := ⟨0, sorry⟩\n"
+    assert "write it as an argument" in (await verifier.verify(Source(text), "exact h")).reason
 
 
 def test_the_search_finds_the_proof_that_needs_no_such_variable(server, environment):

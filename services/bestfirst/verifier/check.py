@@ -18,6 +18,9 @@ from bestfirst.verifier.pool import Imports
 from bestfirst.verifier.process import InputError, OverdueError
 from bestfirst.verifier.unchanged import lost_declaration, swallowed
 
+_CHANGED = "is no longer what was submitted"  # the words of `Check/Compare.lean`
+_STATE_IT = "If the proof needs a variable of the section, write it as an argument."
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -140,6 +143,9 @@ class FinalCheck(ABC):
     ) -> None:
         """Reject a proof that Lean accepts, if it changes the file or rests on a false theorem."""
         verdict, (at, hole) = attempt.verdicts[index], document.holes[index]
+        if verdict.rejected and verdict.rejected.endswith(_CHANGED):  # as a structure's does
+            reason = f"{verdict.rejected}. {_STATE_IT}"
+            attempt.verdicts[index] = verdict.model_copy(update={"rejected": reason})
         if verdict.rejected or not attempt.finished:
             return
         # The theorem's own other holes are nothing that this proof uses.
@@ -156,7 +162,7 @@ class FinalCheck(ABC):
             names = ", ".join(f"`{name}`" for name in took)
             reason = (
                 f"it uses {names} from the section, which would change the signature of "
-                f"`{hole.owner.name}`. If it needs that, write it as an argument of its own."
+                f"`{hole.owner.name}`. {_STATE_IT}"
             )
         elif broken:
             lines = broken.line, broken.end[0]
