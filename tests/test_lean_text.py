@@ -7,7 +7,6 @@ import pytest
 from bestfirst.core.lean_text.blocks import Structure
 from bestfirst.core.lean_text.commands import commands_of, header_lines
 from bestfirst.core.lean_text.tokens import tokens_of
-from bestfirst.verifier.portable.reading import Text
 
 FILE = """/- theorem no /- nested -/ -/ module
 public import all A.B
@@ -29,6 +28,7 @@ def odd := let rec up := 2; up
 end
 deriving instance Repr for T
 class inductive C
+theorem dots : 1 + 2 = 2 + 1 := Nat.add_comm ..
 instance (priority := 10) : C := c
 end A.B
 example : True := trivial example : True := by
@@ -39,15 +39,16 @@ trivial
 def test_a_file_is_cut_into_its_commands():
     assert [len(line) for line in header_lines(tokens_of(FILE))] == [1, 4]
     declared = [d for command in commands_of(FILE) for d in command.declarations]
-    assert [(d.name, d.helpers, " ".join(t.text for t in d.proof[:2])) for d in declared] == [
-        ("A.B.one", [], "by open"),
-        ("two", [], "| 0"),
-        ("A.B.even", ["go"], "odd"),
-        ("A.B.odd", ["up"], "let rec"),
-        ("A.B.C", [], ""),
-        (None, [], "c"),
-        (None, [], "trivial"),
-        (None, [], "by trivial"),
+    assert [(d.name, " ".join(t.text for t in d.proof[:2])) for d in declared] == [
+        ("A.B.one", "by open"),
+        ("two", "| 0"),
+        ("A.B.even", "odd"),
+        ("A.B.odd", "let rec"),
+        ("A.B.C", ""),
+        ("A.B.dots", "Nat.add_comm .."),
+        (None, "c"),
+        (None, "trivial"),
+        (None, "by trivial"),
     ]
 
 
@@ -82,5 +83,3 @@ def test_any_text_is_read_without_losing_a_token(seed):
         assert [token for part in parts for token in part] == tokens
         for block in Structure(tokens).blocks:
             assert all(block.owner.holds(step) for step in block.steps)
-        read = Text(text)
-        assert len(read.document([]).commands) == len(read.commands)

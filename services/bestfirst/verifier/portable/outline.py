@@ -13,9 +13,9 @@ from bestfirst.core.contracts.outline import (
     Local,
     Outline,
 )
-from bestfirst.core.lean_text.commands import Declaration
 from bestfirst.core.lean_text.outline import outline_from_text
 from bestfirst.core.lean_text.tokens import NAME, Token, tokens_of
+from bestfirst.verifier.portable.commands import Declaration
 from bestfirst.verifier.portable.server import LanguageServer
 
 # What a tactic needs after its name in order to parse.

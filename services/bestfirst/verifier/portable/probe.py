@@ -1,5 +1,6 @@
 """Runs a whole proof on a state, and reads the steps of a plan, as the worker's `Core/` does."""
 
+import re
 from dataclasses import dataclass
 
 from bestfirst.core.contracts.probe import Gap, Message, Probe, Span
@@ -8,10 +9,12 @@ from bestfirst.core.lean_text.blocks import Structure
 from bestfirst.core.lean_text.commands import Declaration
 from bestfirst.core.lean_text.tokens import is_balanced, tokens_of
 from bestfirst.verifier.portable.cursor import Cursor, survey
-from bestfirst.verifier.portable.reading import GIVES_UP, SYNTAX_ERROR
 from bestfirst.verifier.portable.refusals import why_no_proof
 from bestfirst.verifier.portable.server import Note
 from bestfirst.verifier.portable.steps import Reached, Steps
+
+_GIVES_UP = ("admit", "stop")
+_SYNTAX_ERROR = re.compile(r"unexpected |expected |unknown tactic|unterminated |missing end of")
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,12 @@ async def probe(steps: Steps, state: Reached, text: str, seconds: float) -> Prob
         return Message(span=Span(*places), message=note.text)
 
     errors = [message(note) for note in state.new_errors(notes, first + len(text))]
-    if unparsed := [error for error in errors if SYNTAX_ERROR.match(error.message)]:
+    if unparsed := [error for error in errors if _SYNTAX_ERROR.match(error.message)]:
         return Probed(Probe(parsed=False, errors=unparsed[:1]), [])
     errors += [
         Message(span=Span(token.start, token.stop), message=f"`{token.text}` gives up the proof")
         for token in tokens
-        if token.text in GIVES_UP
+        if token.text in _GIVES_UP
     ]
     moved = [t._replace(start=t.start + first, stop=t.stop + first) for t in tokens]
     sorries = await survey(steps.server, whole, [t for t in moved if t.text == "sorry"])
@@ -78,7 +81,7 @@ def read_step(text: str) -> ReadStep:
     tokens = tokens_of(text)
     if not tokens or tokens[0].text != "have":
         return ReadStep(error="expected `have`")
-    step = Declaration(frozenset(), [tokens[0]._replace(text="theorem"), *tokens[1:]], "")
+    step = Declaration([tokens[0]._replace(text="theorem"), *tokens[1:]], "")
     signature = tokens[step.signature_at : step.value_at]
     if not (is_balanced(signature) and any(t.text == ":" and not t.depth for t in signature[:-1])):
         return ReadStep(error="expected `:` and a statement")

@@ -1,11 +1,12 @@
-"""Lean's language server in the role of a worker: it takes the worker's requests."""
+"""Lean's language server and a `Reader`, in the role of a worker: they take its requests."""
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from pathlib import Path as FilePath
+from typing import Any, Self
 
 import psutil
 from cachetools import LRUCache
@@ -13,12 +14,16 @@ from cachetools import LRUCache
 from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.questions import PROBE
 from bestfirst.core.contracts.verifier import Outcome
+from bestfirst.verifier.environment import Environment, Program
 from bestfirst.verifier.portable.cursor import Cursor, independent_parts, survey
 from bestfirst.verifier.portable.outline import Outliner, available
 from bestfirst.verifier.portable.probe import probe, read_step
-from bestfirst.verifier.portable.reading import Text
+from bestfirst.verifier.portable.reader import Reader
+from bestfirst.verifier.portable.reading import document_of
+from bestfirst.verifier.portable.refusals import why_no_proof
 from bestfirst.verifier.portable.server import LanguageServer
 from bestfirst.verifier.portable.steps import Reached, Steps, bracketed
+from bestfirst.verifier.portable.text import Text, read
 from bestfirst.verifier.process import GRACE_SECONDS, LeanProcess, OverdueError, RefusedError
 
 Request = dict[str, Any]
@@ -40,13 +45,42 @@ class _Root:
 
 
 class PortableProcess(LeanProcess):
+    _reader: Reader
     _steps: Steps
     _files: LRUCache[str, list[_Root]]
     _tactics: dict[tuple[str, ...], list[str]]
     _current: Reached | None = None
 
+    @classmethod
+    async def start(
+        cls,
+        environment: Environment,
+        program: Program,
+        memory_mb: int,
+        writable: FilePath | None = None,
+        arguments: Sequence[str] = (),
+    ) -> Self:
+        reader = await Reader.start_in(environment, memory_mb)
+        try:
+            process = await super().start(environment, program, memory_mb, writable, arguments)
+        except BaseException:
+            await reader.close()
+            raise
+        process._reader = reader
+        return process
+
+    def kill(self) -> None:
+        self._reader.kill()
+        super().kill()
+
+    async def _own(self) -> None:
+        await super()._own()
+        await self._reader.close()
+
     async def settle(self) -> None:
-        if self.busy and self.alive:
+        if self._reader.busy:  # it cannot be interrupted
+            await self.close()
+        elif self.busy and self.alive:
             try:
                 async with asyncio.timeout(GRACE_SECONDS):
                     await self._steps.server.elaborate(
@@ -67,7 +101,9 @@ class PortableProcess(LeanProcess):
             case "load":
                 return await self._load(request["header"])
             case "open":
-                return await self._open(request["file"], Text(request["text"]))
+                return await self._open(request["file"], await read(self._reader, request["text"]))
+            case "describe":
+                return await read(self._reader, request["text"], **request["options"])
             case "read_steps":
                 return [read_step(text).model_dump() for text in request["texts"]]
         if (roots := self._files.get(request["file"])) is None:
@@ -98,10 +134,12 @@ class PortableProcess(LeanProcess):
         )
         if errors := [note.text for note in await server.elaborate("") if note.severity == "error"]:
             raise RefusedError(errors[0])
+        await self._reader.load(header)
 
     async def _open(self, key: str, text: Text) -> Any:
         server, self._current = self._steps.server, None
-        notes = await server.elaborate(text.body)
+        if text.sorries:
+            await server.elaborate(text.body)
         sorries = await survey(server, text.body, text.sorries)
         roots = []
         for hole in sorries:
@@ -114,7 +152,7 @@ class PortableProcess(LeanProcess):
                     cursor = Cursor.at(text.body[: text.commands[at].stop], hole, goal)
                 roots.append(_Root(outliner, cursor))
         self._files[key] = roots
-        return text.document(notes, sorries).model_dump()
+        return document_of(text, sorries).model_dump()
 
     async def _reach(self, cursor: Cursor) -> Reached:
         if self._current is None or self._current.cursor != cursor:
@@ -130,6 +168,8 @@ class PortableProcess(LeanProcess):
         if tactic.startswith(PROBE):
             state, text = await self._reach(above), tactic.removeprefix(PROBE)
             cursors = (await probe(self._steps, state, text, _REPLAY_SECONDS)).gaps
+        elif reason := why_no_proof(tactic):
+            raise RefusedError(f"cannot replay {tactic}: {reason}")
         else:
             cursors = [after := above.then(bracketed(tactic))]
             if part is not None:

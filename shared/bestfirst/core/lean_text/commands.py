@@ -1,9 +1,11 @@
-"""Cuts a file into its header and commands, and finds each declaration's name and proof."""
+"""Guesses a file's commands, and each declaration's name and proof, for texts that Lean never gets.
+
+Nothing here may decide what is changed or passed: it knows no command that a library defines.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 from bestfirst.core.lean_text.tokens import DOCSTRING, NAME, Token, tokens_of
 
@@ -30,12 +32,12 @@ _MODIFIERS = {
     *("private", "protected", "public", "meta", "noncomputable", "unsafe", "partial", "nonrec"),
     *("local", "scoped", DOCSTRING),
 }
+COMMAND_WORDS = RESERVED | _WHERE_INDENTED_LESS | _MODIFIERS | {"deriving"}
 _AFTER_PROOF = ("termination_by", "decreasing_by", "where")
 
 
 @dataclass(frozen=True)
 class Declaration:
-    modifiers: frozenset[str]
     tokens: Sequence[Token]  # from its keyword on
     namespace: str
 
@@ -83,21 +85,6 @@ class Declaration:
         ends = (n for n, token in enumerate(rest) if token.text in _AFTER_PROOF and not token.depth)
         return rest[: next(ends, len(rest))]
 
-    @cached_property
-    def helpers(self) -> list[str]:
-        """The names after its `where` and each `let rec`."""
-        rest = self.tokens[(self.value_at or len(self.tokens)) + 1 :]
-        names, column = [], None
-        for before, token in pairwise(rest):
-            if before.text == "where":
-                column = token.column
-            begins = before.text in ("where", "rec") or (
-                token.starts_line and token.column == column
-            )
-            if begins and NAME.fullmatch(token.text) and token.text not in _AFTER_PROOF:
-                names.append(token.text)
-        return names
-
     @property
     def _name_at(self) -> int:
         words = [token.text for token in self.tokens[1:3]]
@@ -116,7 +103,6 @@ class Command:
     keyword: str
     tokens: Sequence[Token]
     declarations: Sequence[Declaration]  # a `mutual` block has several
-    own_start: int  # after any `open … in` before it
 
     @property
     def start(self) -> int:
@@ -154,13 +140,12 @@ def commands_of(text: str) -> list[Command]:
     commands: list[Command] = []
     scopes: list[str] = []  # the parts of the namespace, with "" for those of a section
     first, declarations, in_mutual = 0, [], False
-    for (start, at), (stop, _) in zip(starts, [*starts[1:], (len(tokens), 0)], strict=False):
+    for (_, at), (stop, _) in zip(starts, [*starts[1:], (len(tokens), 0)], strict=False):
         keyword, *rest = (token.text for token in tokens[at:stop][:2])
         parts = rest[0].split(".") if rest else [""]
         if keyword in _DECLARATIONS:
-            modifiers = frozenset(token.text for token in tokens[start:at])
             namespace = ".".join(filter(None, scopes))
-            declarations.append(Declaration(modifiers, tokens[at:stop], namespace))
+            declarations.append(Declaration(tokens[at:stop], namespace))
         elif keyword in ("namespace", "section"):
             scopes += parts if keyword == "namespace" else [""] * len(parts)
         elif keyword == "end" and not in_mutual:
@@ -168,7 +153,7 @@ def commands_of(text: str) -> list[Command]:
         keyword = "mutual" if in_mutual and keyword == "end" else keyword
         in_mutual ^= keyword == "mutual"
         if stop == len(tokens) or not (in_mutual or tokens[stop - 1].text == "in"):
-            commands.append(Command(keyword, tokens[first:stop], declarations, tokens[start].start))
+            commands.append(Command(keyword, tokens[first:stop], declarations))
             first, declarations = stop, []
     return commands
 

@@ -12,7 +12,7 @@ _PART = r"(?:«[^»]{0,255}»|(?![λΠΣ])[^\W\d][\w'!?]*)"
 NAME = re.compile(rf"{_PART}(?:\.{_PART})*")
 _TOKEN = re.compile(
     rf"""--[^\n]*|/-[-!]?|r(\#*)".*?(?:"\1|\Z)|"(?:\\.|[^"\\])*"?|'(?:\\.[^']{{0,5}}|[^'\\])'"""
-    rf"|[#`]?{NAME.pattern}|\d+|:=|=>|<;>|\?_|\|>|<\||\|\||\S",
+    rf"|[#`]?{NAME.pattern}|\d+|\.\.|:=|=>|<;>|\?_|\|>|<\||\|\||\S",
     re.DOTALL,
 )
 _COMMENT_MARK = re.compile("/-|-/")
@@ -32,11 +32,12 @@ def normalised(source: str) -> str:
     return source.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def tokens_of(text: str) -> list[Token]:
+def tokens_of(text: str, at: int = 0, stop: int | None = None) -> list[Token]:
     """Comments are left out, but a docstring is one token. A word in column 0 closes brackets."""
     found: list[Token] = []
-    at = line_start = counted = depth = 0
-    while match := _TOKEN.search(text, at):
+    line_start = counted = text.rfind("\n", 0, at) + 1
+    depth = 0
+    while match := _TOKEN.search(text, at, len(text) if stop is None else stop):
         word, start, at = match[0], match.start(), match.end()
         if word.startswith("/-"):
             at = _comment_end(text, start)
