@@ -150,8 +150,9 @@ def is_mended(case, result):
 def test_case(server, environment, case):
     job = server.prove(case["source"], **case["request"])
     assert job["status"] in case["expect"], case["why"]
-    for hole, allowed in zip(job["holes"], case.get("holes", []), strict=False):
-        assert hole["status"] in allowed
+    if "holes" in case:
+        for hole, allowed in zip(job["holes"], case["holes"], strict=True):
+            assert hole["status"] in allowed
     if job["status"] == "proved":
         assert lean_complaints(environment, job["result"]) == []
         assert re.match("(?s:.*?)".join(map(re.escape, case["keeps"])), job["result"])

@@ -1,24 +1,16 @@
 """Cheap edits at an error of a script. None is trusted: `Mender` has Lean run them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from bestfirst.core.contracts.probe import Message, Span
+from bestfirst.search.repair.names import Mention
 from bestfirst.search.repair.script import Script, replace_block
 
-_UNKNOWN = re.compile(
-    r"[Uu]nknown (?:identifier|constant) [`'](\S+)[`']"  # before 4.23, Lean quotes with `'`
-    r"|[Ii]nvalid field.*?does not contain [`'](\S+)[`']"
-    r"|[Ii]nvalid dotted identifier.*?`([^`]+)`",
-    re.DOTALL,
-)
 _DEPRECATED = re.compile(r"`([^`]+)` has been deprecated.*?`([^`]+)`", re.DOTALL)
 _DOES_NOTHING = re.compile(r"made no progress|[Nn]o goals|`stop` gives up")
 _NO_CASE = re.compile(r"[Aa]lternative [`'](\S+)[`'] has not been provided")
-_NAME = re.compile(r"[^\W\d][\w'?!]*")
-_LOCAL_NAMES = 2
 _STEPS_BACK = 2
 
 
@@ -29,57 +21,23 @@ class Edit:
     sure: bool = False
 
 
-def unknown_name(error: Message) -> str | None:
-    found = _UNKNOWN.search(error.message)
-    return next(filter(None, found.groups())) if found else None
-
-
-def edits_at(script: Script, error: Message, similar: Sequence[str]) -> Iterator[Edit]:
-    """The smallest first. `similar` are real names that are like the error's unknown one."""
-    yield from _renamed(script, error, similar)
+def edits_at(script: Script, error: Message) -> Iterator[Edit]:
+    """The smallest first."""
+    yield from _undeprecated(script, error)
     yield from _cases(script, error)
     yield from _idle_steps(script, error)
     yield from _arguments(script, error)
     yield from _nearby_steps(script, error)
 
 
-def written_name(script: Script, error: Message, name: str) -> tuple[Span, Span] | None:
-    """Where the name stands, and where its last part does. It may be written as a field."""
-    last = re.escape(name.rpartition(".")[2])
-    pattern = re.compile(rf"(?<![\w'.])([\w'.?!]*\.|)({last})(?![\w'?!])|(?<=\W\.)(){last}\b")
-    start = re.search(r"[\w'.?!]*\Z", script.text[: error.span.start])
-    found = pattern.search(script.text, start.start() if start else 0)
-    if found is None or found.start() > error.span.stop:
-        return None
-    whole = Span(*found.span())
-    return whole, Span(whole.stop - len(name.rpartition(".")[2]), whole.stop)
-
-
-def _renamed(script: Script, error: Message, similar: Sequence[str]) -> Iterator[Edit]:
+def _undeprecated(script: Script, error: Message) -> Iterator[Edit]:
     step = script.step_of(error)
     for warning in [error, *script.probe.warnings]:
         found = _DEPRECATED.search(warning.message)
         if found and (step is None or step.span.holds(warning.span)):
-            yield from _substituted(script, warning, found[1], [found[2]], sure=warning is error)
-    if name := unknown_name(error):
-        above = set(_NAME.findall(script.text[: error.span.start])) - {name}
-        bound = get_close_matches(name, sorted(above), _LOCAL_NAMES) if "." not in name else []
-        yield from _substituted(script, error, name, [*similar[:1], *bound, *similar[1:]], True)
-
-
-def _substituted(
-    script: Script, error: Message, name: str, others: Sequence[str], sure: bool
-) -> Iterator[Edit]:
-    if places := written_name(script, error, name):
-        whole, last = places
-        is_field = "Invalid field" in error.message or script.at(whole).startswith(".")
-        for other in others:
-            space, _, word = other.rpartition(".")
-            qualifier = script.text[whole.start : last.start].rstrip(".")
-            if is_field or (qualifier and space in ("", qualifier)):
-                yield Edit(script.replaced(last, word), sure)
-            if not is_field:
-                yield Edit(script.replaced(whole, other), sure)
+            mention = Mention.at(script, warning, found[1])
+            for text in mention.texts_with(found[2]) if mention else ():
+                yield Edit(text, sure=warning is error)
 
 
 def _cases(script: Script, error: Message) -> Iterator[Edit]:

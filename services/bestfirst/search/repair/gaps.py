@@ -10,6 +10,7 @@ from bestfirst.core.lean_style import Style
 from bestfirst.search.repair.script import COMMENT, Script, Step, replace_block
 
 _TERM = re.compile(r"exact ((?:(?!<;>|;|--).)+)")
+_WORD = re.compile(r"[\w'.]+")
 _LIST = r"\[([^\[\]]*)\]"
 
 
@@ -83,6 +84,8 @@ def filled(script: Script, proofs: dict[Span, str], style: Style, margin: int) -
         )
         if step is None or step.span != span:  # an operand of `<;>`
             text = replace_block(text, span, _parenthesised(proof), len(line))
+        elif alone and term and _is_bracketed_word(before, term[1], after):
+            text = before.removesuffix("(by ") + term[1] + after.removeprefix(")")
         elif alone and term and before.endswith("by "):
             text = before.removesuffix("by ") + term[1] + after
         elif opens and (len(lines) > 1 or len(line + proof) > style.width):
@@ -94,6 +97,10 @@ def filled(script: Script, proofs: dict[Span, str], style: Style, margin: int) -
         else:
             text = replace_block(text, span, "\n".join(style.fit(lines, column)), column)
     return text
+
+
+def _is_bracketed_word(before: str, term: str, after: str) -> bool:
+    return bool(re.search(r"\s\(by \Z", before) and _WORD.fullmatch(term) and after[:1] == ")")
 
 
 def _parenthesised(proof: str) -> str:

@@ -1,11 +1,12 @@
 """Closes the gaps of a script's sketch by search, and widens those that stay open."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 
 from bestfirst.core.contracts.probe import Span
 from bestfirst.core.lean_style import Style
+from bestfirst.core.lean_text.tokens import tokens_of
 from bestfirst.search import schedule
 from bestfirst.search.context import Context
 from bestfirst.search.graph.nodes import Node
@@ -19,6 +20,8 @@ from bestfirst.search.schedule import TimeBudget
 from bestfirst.search.strategies.cached import CachedSearch
 from bestfirst.search.strategies.refute import Refute
 
+_EDITS = 0.8  # of the time for a second sketch; its gaps are made in the rest
+
 
 class Mender:
     """One script for one node. Its `sketches` keep less and less of it."""
@@ -30,6 +33,7 @@ class Mender:
         self._style = Style.of(node.state.source.text)
         self._spent: set[str] = set()  # sketches that gave a proof, or cannot
         self._widest = False
+        self._hurried = False  # some edits of the first sketch were left untried
         self._written: Script | None = None
         self.sketcher = Sketcher(context, node)
         self.sketches: list[Script] = []
@@ -46,6 +50,32 @@ class Mender:
                     script = await self.written()
                     sketch = await self.sketcher.sketch(script, budget.next(edit_seconds))
                     self.sketches += [sketch] if sketch else []
+                    self._hurried = self.sketcher.was_hurried
+
+    async def reconsider(self, budget: TimeBudget, proof: str = "") -> Script | None:
+        """Make the first sketch again, if more time or a lemma that a search has used may help.
+
+        A sketch that is new goes before the others. `proof` is one that has been found.
+        """
+        script, sketcher = await self.written(), self.sketcher
+        steps = [node.best.tactic for node in self._context.graph.proved if node.best]
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(budget.deadline):
+                learned = sketcher.successors.met_unknown and await sketcher.successors.note_used(
+                    [proof, *reversed(steps)], self._text
+                )
+                if learned or self._hurried:
+                    sketch = await sketcher.sketch(script, budget.next(budget.left * _EDITS))
+                    self._hurried = sketcher.was_hurried
+                    if sketch and sketch not in self.sketches:
+                        self.sketches.insert(0, sketch)
+                        return sketch
+        return None
+
+    def lost(self, text: str) -> int:
+        """How many words and symbols of the author's script the text lacks."""
+        old, new = ([token.text for token in tokens_of(each)] for each in (self._text, text))
+        return (Counter(old) - Counter(new)).total()
 
     async def widen(self, budget: TimeBudget) -> bool:
         """Add a sketch whose first open gap is wider. False if only the whole proof would be."""

@@ -6,6 +6,7 @@ its file.
 
 import re
 import textwrap
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,8 @@ from bestfirst.core.contracts.probe import Block, Message, Probe, Span
 
 COMMENT = re.compile(r"--[^\n]*|/-.*?-/", re.DOTALL)
 _SEPARATOR = re.compile(r" *; *")
+# A pattern stands before its term, and fails if the term does.
+_PATTERN = re.compile(r"`rcases` failed|expected type of this term could not be determined")
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,8 @@ class Script:
             for other in self.probe.errors
             if other.span.start > error.span.start and step and self.step_of(other) == step
         ]
-        return (
-            max(parts)
-            if step and parts and error.span.start == step.span.start
-            else error.span.start
-        )
+        is_whole = step and (error.span.start == step.span.start or _PATTERN.search(error.message))
+        return max(parts) if is_whole and parts else error.span.start
 
     def unfinished_block(self, error: Message) -> Block | None:
         """The block that leaves goals, if that is the error."""
@@ -154,6 +154,18 @@ class Script:
         if after.lstrip().startswith(","):
             return before + after.lstrip().removeprefix(",").lstrip()
         return before.rstrip().removesuffix("[").rstrip(" ") + after.lstrip().removeprefix("]")
+
+
+Run = Callable[[str], Awaitable[Script]]  # has Lean run a text
+
+
+def is_progress(before: Script, after: Script) -> bool:
+    """The first error is gone, and no new one has taken its place."""
+    error = before.errors[0]
+    if error.message in {each.message for each in after.errors[:1]}:
+        return after.unchecked < before.unchecked - (error.span.stop - error.span.start)
+    moved_on = after.unchecked < len(before.text) - error.span.stop
+    return moved_on or len(after.errors) < len(before.errors)
 
 
 def replace_block(text: str, span: Span, new: str, column: int) -> str:

@@ -12,12 +12,17 @@ from bestfirst.core.runtime.tasks import first_true
 from bestfirst.search import schedule
 from bestfirst.search.context import Context
 from bestfirst.search.graph.nodes import Node
-from bestfirst.search.repair import edits, gaps, insertions, syntax
+from bestfirst.search.repair import edits, gaps, insertions, names, syntax
 from bestfirst.search.repair.hints import Hints
-from bestfirst.search.repair.script import Script, Step
+from bestfirst.search.repair.names import Mention
+from bestfirst.search.repair.order import Reorderer
+from bestfirst.search.repair.renames import Renamer
+from bestfirst.search.repair.script import Script, Step, is_progress
+from bestfirst.search.repair.successors import Successors
 from bestfirst.search.schedule import TimeBudget
 
 _MOST_CHANGES = 60
+_IN_PLACE = 0.7  # of the time for edits, for other names and other orders of arguments
 _QUICK_SECONDS = 0.5  # the edits of a proof that runs this fast get less than its limits
 _TOO_SLOW = Probe(parsed=False, errors=[Message(span=Span(0, 0), message="It takes too long.")])
 
@@ -31,6 +36,9 @@ class Sketcher:
         self._hints = context.use(Hints)
         self._scripts: dict[str, Script] = {}
         self._effort = schedule.WHOLE_PROOF
+        self.successors = Successors(context, node)
+        self._renamer = Renamer(self.run, self._goal_at, self.successors)
+        self._reorderer = Reorderer(self.run)
         self.similar: dict[str, list[Declaration]] = {}  # by the unknown names that were met
 
     async def first(self, text: str) -> Script:
@@ -56,17 +64,28 @@ class Sketcher:
             for at, gap in enumerate(script.probe.gaps)
         ]
 
+    @property
+    def was_hurried(self) -> bool:
+        """Whether the last sketch had no time for some names or orders of arguments."""
+        return self._renamer.was_hurried or self._reorderer.was_hurried
+
     async def similar_to(self, error: Message) -> list[Declaration]:
-        if (name := edits.unknown_name(error)) is None:
+        """What to suggest for the error's unknown name. For a lemma's name, only lemmas."""
+        if (name := await self.successors.missing_name(error)) is None:
             return []
-        if name not in self.similar:
-            verifier, state = self._context.verifier, self._node.state
-            self.similar[name] = await questions.similar_names(verifier, state, name)
+        found = await self.successors.similar(name)
+        proofs = await self.successors.proofs_among([each.name for each in found], self._node)
+        self.similar[name] = [
+            each
+            for each in found
+            if each.name in proofs or names.could_name_definition(name, each.name)
+        ]
         return self.similar[name]
 
     async def sketch(self, script: Script, budget: TimeBudget) -> Script | None:
         """Cheap edits are tried while the budget lasts. None if nothing can be kept."""
         seen: set[str] = set()
+        self._renamer.was_hurried = self._reorderer.was_hurried = False
         current: Script | None = script
         while current and current.text not in seen and len(seen) < _MOST_CHANGES:
             if current.probe.parsed and not any(self._scripts[t].probe.parsed for t in seen):
@@ -127,8 +146,14 @@ class Sketcher:
             and not script.unfinished_block(error)
         ):
             self._hints.add_remaining(script, step, len(step.block.steps) - 1)
-        similar = [found.name for found in await self.similar_to(error)]
-        for edit in edits.edits_at(script, error, similar):
+        await self.similar_to(error)
+        share = budget.next(budget.left * _IN_PLACE)
+        if in_place := (
+            await self._renamer.renamed(script, share)
+            or await self._reorderer.reordered(script, share)
+        ):
+            return in_place
+        for edit in edits.edits_at(script, error):
             if not (budget.left or edit.sure):
                 continue
             edited = await self.run(edit.text)
@@ -136,11 +161,29 @@ class Sketcher:
                 continue
             if edited.unchecked < len(script.text) - block_end:
                 return edited
-            if edit.sure and _is_progress(script, edited):
+            if edit.sure and is_progress(script, edited):
                 best = edited if best is None or edited.unchecked < best.unchecked else best
                 if not budget.left:
                     break
         return best
+
+    async def _goal_at(self, mention: Mention) -> Node:
+        """The goal that the name is used on, as far as a `sorry` can show it."""
+        script, error = mention.script, mention.error
+        if text := gaps.with_rewrite_split(script, error):
+            split = await self.run(text)
+            if split.probe.parsed and split.errors:
+                script, error = split, split.errors[0]
+        step, marked = script.step_of(error), []
+        if term := gaps.term_around(script, error.span, step):
+            marked.append((gaps.term_gap(script, term), term.start))
+        if step:
+            marked.append((script.replaced(step.span, "sorry"), step.span.start))
+        for text, start in marked:
+            for span, node in self.gap_nodes(await self.run(text)):
+                if span.start >= start:
+                    return node
+        return self._node
 
     async def _extended(self, script: Script, budget: TimeBudget) -> Script | None:
         """With one step more, at or before the one that fails."""
@@ -215,14 +258,14 @@ class Sketcher:
         new = [node for span, node in self.gap_nodes(opened) if span.start >= step.span.start]
         self._hints.add_remaining(script, step, last)
         if error and new:
-            name = edits.unknown_name(error)
-            places = edits.written_name(script, error, name) if name else None
+            name = await self.successors.missing_name(error)
+            mention = Mention.at(script, error, name) if name else None
             rest = Span(steps[min(step.index + 1, last)].start, steps[last].stop)
             self._hints.add_failed(
                 new[0],
                 script.tactics(step.span),
                 script.tactics(rest) if last > step.index else "",
-                script.at(places[0]) if places else None,
+                mention.written if mention else None,
             )
         return opened
 
@@ -231,12 +274,3 @@ class Sketcher:
             if (script := await self.run(text)).probe.parsed and script.unchecked <= unchecked:
                 return script
         return None
-
-
-def _is_progress(before: Script, after: Script) -> bool:
-    """The first error is gone, and no new one has taken its place."""
-    error = before.errors[0]
-    if error.message in {each.message for each in after.errors[:1]}:
-        return after.unchecked < before.unchecked - (error.span.stop - error.span.start)
-    moved_on = after.unchecked < len(before.text) - error.span.stop
-    return moved_on or len(after.errors) < len(before.errors)

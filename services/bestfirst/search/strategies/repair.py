@@ -31,19 +31,48 @@ class Repair:
             self._menders[node] = Mender(context, node, written, broken.margin)
         mender = self._menders[node]
         await mender.start(budget, budget.seconds * schedule.CHEAP_EDITS)
+        if not mender.sketches:
+            await mender.reconsider(budget.share(schedule.CHEAP_EDITS))
         while mender.sketches and not node.proved:
             turn = budget.seconds * schedule.REPAIR_TURN * next(self._rounds)
             tactics = context.usage.tactics
+            await mender.reconsider(budget.next(turn))
             if text := await self._round(mender, node, budget, turn):
-                if (tactic := as_tactics(text)) in node.edges and node.edges[tactic].refusals:
-                    continue
-                self.scripts[tactic] = text.lstrip()
-                context.graph.record(node, unscored(tactic, "repair"), Step(Outcome.CLOSED, tactic))
-                break
+                if self._record(node, text):
+                    break
+                continue
             await context.use(CachedSearch).solve(node, budget.next(turn))
             if not budget.left or context.usage.tactics == tactics:
                 break
+        await self.restore(node, budget)
         return node.proved
+
+    async def restore(self, node: Node, budget: TimeBudget) -> None:
+        """Try the lemmas of the node's proof in the author's text, and take what keeps more of it.
+
+        It may run past the budget's deadline, to the end of the hole's time.
+        """
+        if not node.proved or (mender := self._menders.pop(node, None)) is None:
+            return
+        proof = self.scripts.get(node.proof.tactic, node.proof.text)
+        whole = TimeBudget(budget.start, budget.seconds, budget.start + budget.seconds)
+        if mender.lost(proof) and (
+            sketch := await mender.reconsider(whole.share(schedule.CHEAP_EDITS), proof)
+        ):
+            text = await mender.close(sketch, whole, budget.seconds * schedule.REPAIR_TURN)
+            if text and mender.lost(text) < mender.lost(proof):
+                self._record(node, text)
+
+    def _record(self, node: Node, text: str) -> bool:
+        """Make it the node's proof. False if the final check has refused it before."""
+        if (tactic := as_tactics(text)) in node.edges and node.edges[tactic].refusals:
+            return False
+        self.scripts[tactic] = text.lstrip()
+        step = Step(Outcome.CLOSED, tactic)
+        edge = self._context.graph.record(node, unscored(tactic, "repair"), step)
+        if edge.size == node.size:  # the graph keeps the first of two proofs of one size
+            node.best = edge
+        return True
 
     async def _round(
         self, mender: Mender, node: Node, budget: TimeBudget, turn: float
