@@ -1,6 +1,7 @@
 """What Lake says of a project: its artifact cache, its libraries' options, and who built it."""
 
 import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -9,7 +10,7 @@ from bestfirst.core.contracts.errors import ProjectError
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.verifier import project as projects
 from lake_project import build, write
-from support import verifier_with
+from support import ROOT, verifier_with
 
 FILES = {
     "lakefile.toml": 'name = "demo"\ndefaultTargets = ["Demo"]\n'
@@ -47,6 +48,37 @@ async def test_a_build_from_the_artifact_cache_is_used_and_followed(
             write(project, {"Demo/Limit.lean": FILES["Demo/Limit.lean"].replace("3", "4")}),
         )
         assert (await verifier.verify(claim(4), "rfl")).valid
+
+
+def test_lake_gets_the_artifact_cache_that_it_has_under_elan(environment, tmp_path, monkeypatch):
+    for name in ("ELAN_HOME", "ELAN_TOOLCHAIN", "LAKE_CACHE_DIR", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    toolchain, project = environment.toolchain, write(tmp_path / "demo", FILES)
+
+    def cache():
+        words = [toolchain.prefix / "bin/lake", "env", "printenv", "LAKE_CACHE_DIR"]
+        return subprocess.check_output(words, cwd=project, env=toolchain.variables, text=True)
+
+    assert cache() == f"{tmp_path}/.cache/lake\n"
+    installed = tmp_path / ".elan/toolchains/leanprover--lean4---v4.33.0"
+    installed.parent.mkdir(parents=True)
+    installed.symlink_to(toolchain.prefix)
+    monkeypatch.setenv("ELAN_TOOLCHAIN", "stable")
+    assert toolchain.variables["ELAN_TOOLCHAIN"] == "leanprover/lean4:v4.33.0"
+    assert cache() == f"{installed}/lake/cache\n"
+
+
+def test_requiring_our_package_draws_no_warning(environment, tmp_path):
+    shutil.copytree(ROOT / "lean", tmp_path / "ours", ignore=shutil.ignore_patterns(".lake"))
+    lakefile = 'name = "demo"\n[[require]]\nname = "bestfirst"\npath = "../ours"\n'
+    project, toolchain = (
+        write(tmp_path / "demo", {"lakefile.toml": lakefile}),
+        environment.toolchain,
+    )
+    words = [toolchain.prefix / "bin/lake", "update"]
+    done = subprocess.run(words, cwd=project, env=toolchain.variables, capture_output=True)
+    assert (done.returncode, b"warning" in done.stdout + done.stderr) == (0, False), done.stderr
 
 
 def test_a_text_gets_the_options_of_the_library_and_another_build_is_named(environment, tmp_path):

@@ -1,6 +1,9 @@
 """A part of the worker that does not work on a toolchain is switched off, and proving goes on."""
 
+import json
+import os
 import shutil
+import signal
 
 import pytest
 from rich.console import Console
@@ -10,7 +13,7 @@ from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.contracts.jobs import JobStatus
 from bestfirst.core.settings import Settings
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
-from bestfirst.verifier import programs
+from bestfirst.verifier import parts, process, programs
 from bestfirst.verifier.parts import PARTS
 from support import lean_complaints, verifier_with, work_on
 
@@ -64,6 +67,56 @@ def test_doctor_names_a_part_that_compiles_and_gives_wrong_answers(environment, 
     assert (
         "Refutation is switched off. On Lean 4.33.0 it fails its self-test" in console.export_text()
     )
+
+
+@pytest.mark.parametrize("mishap", ["time", "memory", "kill"])
+def test_a_self_test_without_an_answer_is_no_failure(environment, monkeypatch, mishap):
+    call = process.LeanProcess.call
+
+    async def hindered(self, request, seconds, on_item=None):
+        if request["op"] != "refute":
+            return await call(self, request, seconds, on_item)
+        os.killpg(self._child.pid, signal.SIGKILL if mishap == "kill" else signal.SIGSTOP)
+        if mishap == "memory":
+            self._memory_mb = 1
+        return await call(self, request, 0.1 if mishap == "time" else seconds, on_item)
+
+    monkeypatch.setattr(process.LeanProcess, "call", hindered)
+    found = parts.run_self_tests(environment, ["Refute", "Outline"])
+    cause = {"time": "in time", "memory": "worker_memory_mb", "kill": "being killed"}[mishap]
+    assert (found.failed, list(found.unfinished)) == ({}, ["Refute"])
+    assert cause in found.unfinished["Refute"]
+
+
+def test_only_a_wrong_answer_outlasts_a_start(environment, settings, monkeypatch):
+    def start():
+        return programs.on_toolchain(environment.toolchain, settings, Console(quiet=True))
+
+    report = programs.programs_folder(environment.toolchain, settings) / "report.json"
+    with monkeypatch.context() as overloaded:
+        overloaded.setattr(parts, "_SECONDS", 1e-4)
+        first = start()
+    assert (first.programs, "again at the next start" in first.warnings[0]) == (None, True)
+    assert json.loads(report.read_text())["failures"] == {}
+    assert (start().programs, start().warnings) == (report.parent, ())
+
+    failures = {"Refute": "fails its self-test."}
+    report.write_text(json.dumps({"failures": failures, "unfinished": {}}))
+    assert start().parts_off == ("Refute",)
+    report.write_text(json.dumps({"failures": failures}))  # as a release wrote it of a timeout too
+    assert (start().parts_off, json.loads(report.read_text())["failures"]) == ((), {})
+
+
+async def test_killing_a_group_of_zombies_is_no_error(environment, monkeypatch):
+    def as_on_macos(pid, number):
+        killpg(pid, number)
+        raise PermissionError
+
+    killpg = os.killpg
+    lean = await process.LeanProcess.start(environment, "worker", 1000)
+    monkeypatch.setattr(os, "killpg", as_on_macos)
+    await lean.close()
+    assert not lean.alive
 
 
 async def test_without_the_worker_the_portable_backend_proves(environment, sources, settings):

@@ -12,7 +12,7 @@ from bestfirst.search.scoring import DEFAULT
 from bestfirst.trainer.problems import UNSEEN, problems_in
 from bestfirst.trainer.scores.examples import examples_of
 from bestfirst.trainer.scores.fit import fit
-from bestfirst.trainer.scores.rounds import split
+from bestfirst.trainer.scores.rounds import beyond_chance, split
 from lake_project import build, write
 from support import bestfirst, running
 
@@ -81,24 +81,69 @@ def test_a_problem_has_nothing_of_its_proof_and_modules_are_held_out_whole(envir
     assert "Init.Data.Option.Attach" in {p.module for p in problems} & set(UNSEEN["benchmarks"])
 
 
-def test_adapting_resumes_and_its_file_is_used_only_if_it_gained(environment, tmp_path):
+@pytest.mark.parametrize(
+    ("won", "lost", "tries", "gained"),
+    [
+        (0, 0, 1, False),
+        (1, 0, 1, False),
+        (4, 0, 1, False),  # p = 0.0625
+        (5, 0, 1, True),  # 0.031
+        (5, 0, 2, False),
+        (6, 1, 1, False),  # 0.0625
+        (7, 1, 1, True),  # 0.035
+        (20, 12, 1, False),  # 0.11
+        (0, 9, 1, False),
+        (700, 600, 1, True),
+    ],
+)
+def test_a_gain_counts_only_beyond_chance(won, lost, tries, gained):
+    both = {f"both {n}" for n in range(40)}
+    before, after = both | {f"lost {n}" for n in range(lost)}, both | set(map(str, range(won)))
+    assert beyond_chance(before, after, tries) is gained
+
+
+@pytest.fixture
+def project(environment, tmp_path):
     def module(name):
         return "".join(
-            f"theorem {name}{n} (a : Nat) : a + {n} = {n} + a := by omega\n" for n in "12"
+            f"theorem {name}{n} (a : Nat) : a + {n} = {n} + a := by omega\n" for n in "12345"
         )
 
     lakefile = 'name = "p"\ndefaultTargets = ["P"]\n[[lean_lib]]\nname = "P"\nglobs = ["P.+"]\n'
     files = {"lakefile.toml": lakefile, "P/A.lean": module("a"), "P/B.lean": module("b")}
     build(environment, project := write(tmp_path / "p", files))
-    runs = [
-        bestfirst("adapt", project, "--seconds", "30", data_dir=tmp_path / "data") for _ in "12"
-    ]
-    for run in runs:
-        assert b"Held out: 2 of 2 proved, and 2 before" in run.stderr, run.stderr
-    assert not (project / PROJECT_FILE).exists()
-    (project / PROJECT_FILE).write_text("\ufeff" + json.dumps({"rules": {"omega": {"": -1.25}}}))
-    with running(tmp_path / "data", project=project) as server:
-        assert len(server.http.get("/jobs").json()["jobs"]) == 0  # the practice has its own owner
+    return project
+
+
+def test_adapting_resumes_and_writes_its_file_only_after_a_gain_beyond_chance(project, tmp_path):
+    def adapt():
+        return bestfirst("adapt", project, "--seconds", "30", data_dir=tmp_path / "data")
+
+    assert b"Held out: 5 of 5 proved, and 5 before" in adapt().stderr
+    # The run resumes from this record of what the old scores proved.
+    (baseline,) = (tmp_path / "data").glob("training/*/0/proved.json")
+    proved = json.loads(baseline.read_text())
+    for before in (4, 1, 0):
+        assert not (project / PROJECT_FILE).exists()
+        baseline.write_text(json.dumps(proved[:before]))
+        assert f"Held out: 5 of 5 proved, and {before} before".encode() in adapt().stderr
+    assert (project / PROJECT_FILE).read_text() == (
+        baseline.parents[1] / "1/scores.json"
+    ).read_text()
+    with running(tmp_path / "data") as server:
+        assert server.http.get("/jobs").json()["jobs"] == []  # the practice has its own owner
+    (project / PROJECT_FILE).write_text("{")
+    run = adapt()
+    assert (run.returncode, b"is damaged" in run.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [({}, -0.03), ({"scores": "default"}, -0.03), ({"scores": "off"}, -0.08)],
+)
+def test_a_projects_scores_are_used_unless_scores_are_off(project, tmp_path, settings, expected):
+    (project / PROJECT_FILE).write_text("\ufeff" + json.dumps({"rules": {"omega": {"": 0.05}}}))
+    with running(tmp_path, project=project, **settings) as server:
 
         def score(**search):
             text = "example (a : Nat) : a < a + 1 := sorry"
@@ -108,10 +153,9 @@ def test_adapting_resumes_and_its_file_is_used_only_if_it_gained(environment, tm
                 budget={"expansions": 1},
             )
             tried = server.http.get(f"/jobs/{job['id']}/tree").json()["nodes"][0]["tried"]
-            return next((each["score"] for each in tried if each["rule"] == "omega"), None)
+            return next(each["score"] for each in tried if each["rule"] == "omega")
 
-        assert (score(scores="off"), score() in (None, pytest.approx(-1.33))) == (-0.08, True)
+        assert (score(), score(scores="off")) == (pytest.approx(expected), -0.08)
         (project / PROJECT_FILE).write_text("{")
-        assert "is damaged" in server.prove("example : True := sorry")["detail"]
-    run = bestfirst("adapt", project, data_dir=tmp_path / "data")
-    assert (run.returncode, b"is damaged" in run.stderr) == (2, True)
+        detail = server.prove("example : True := sorry")["detail"]
+        assert ("is damaged" in (detail or "")) is (settings.get("scores") != "off")

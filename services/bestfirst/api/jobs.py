@@ -69,6 +69,12 @@ def job_routes(store: JobStore) -> APIRouter:
         await store.cancel(job.id)
         return await store.wait(job, owner_of(request), _CANCEL_WAIT_SECONDS)
 
+    @router.delete("/jobs/{job_id}/data", status_code=204)
+    async def delete_job(job: Existing, request: Request) -> None:
+        """Cancels the job, and deletes its source, result, events, trace and stored proofs."""
+        await cancel_job(job, request)  # so that its key is charged only for what it has spent
+        await store.delete(job.id, owner_of(request))
+
     @router.post("/jobs/{job_id}/stop")
     async def stop_job(job: Existing, request: Request) -> Job:
         """Ends the search. The proofs that it has found are checked, and the job then finishes."""
@@ -95,7 +101,7 @@ def job_routes(store: JobStore) -> APIRouter:
                 for last_event_id, event in await store.events(job.id, last_event_id):  # noqa: B020
                     yield ServerSentEvent(id=str(last_event_id), event=event.kind, data=event.data)
                     finished |= event.kind == "status" and JobStatus(event.data["status"]).finished
-                if finished or store.signals.closed:
+                if finished or store.signals.closed or not await store.exists(job.id):
                     return
                 await watch.changed(_RECHECK_SECONDS)
 

@@ -69,13 +69,13 @@ class Remote:
 
         from bestfirst.client import Client
 
-        socket = self.place and httpx.HTTPTransport(uds=str(self.place.address))
+        socket = httpx.HTTPTransport(uds=str(self.place.address)) if self.place else None
         return Client(self.url, self.key, transport=socket)
 
     def async_client(self) -> "httpx.AsyncClient":
         import httpx
 
-        socket = self.place and httpx.AsyncHTTPTransport(uds=str(self.place.address))
+        socket = httpx.AsyncHTTPTransport(uds=str(self.place.address)) if self.place else None
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         return httpx.AsyncClient(base_url=self.url, headers=headers, transport=socket, timeout=None)
 

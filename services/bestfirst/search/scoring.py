@@ -18,10 +18,12 @@ DEFAULT = Path(__file__).with_name("scores.json")
 async def chosen_scores(
     name: str, settings: Settings, verifier: Verifier, source: Source, opened: Opened
 ) -> Scores | None:
-    """`auto` is the project's own if it has any, and else the setting's."""
-    if name == "auto" and opened.has_scores:
-        return _of_project(await questions.project_scores(verifier, State(source, 0)))
-    if (name := settings.scores if name == "auto" else name) == "off":
+    """`auto` follows the setting. Unless that is `off`, a project's own scores come first."""
+    if name == "auto":
+        name = settings.scores
+        if name != "off" and opened.has_scores:
+            return _of_project(await questions.project_scores(verifier, State(source, 0)))
+    if name in ("auto", "off"):
         return None
     file = DEFAULT if name == "default" else run_file(settings.data_dir, name)
     if not await asyncio.to_thread(file.is_file):
@@ -30,10 +32,10 @@ async def chosen_scores(
 
 
 def project_or_default(project: Path, settings: Settings) -> Scores:
-    """What `auto` means in this project."""
+    """The scores that new ones must beat before they replace the project's file."""
     if (project / PROJECT_FILE).is_file():
         return _of_project(read_text(project / PROJECT_FILE))
-    return Scores() if settings.scores == "off" else read_scores(read_text(DEFAULT))
+    return read_scores(read_text(DEFAULT)) if settings.scores == "default" else Scores()
 
 
 def _of_project(text: str) -> Scores:

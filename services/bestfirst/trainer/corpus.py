@@ -15,12 +15,12 @@ from bestfirst.core.contracts.errors import BadRequestError, BestfirstError
 from bestfirst.core.contracts.verifier import Extracted, Pair, Source, Verifier, as_searched
 from bestfirst.core.runtime.files import read_text
 from bestfirst.core.runtime.tasks import each_of
+from bestfirst.core.store.records import TRAINER
 from bestfirst.core.store.traces import Proof
 from bestfirst.trainer.folder import RunFolder
 from bestfirst.trainer.recipe import Corpus
 
 T = TypeVar("T")
-OWNER = "bestfirst trainer"  # no API key's name has a blank
 _AT_ONCE = 64  # the verifier decides how many of them run
 
 
@@ -87,7 +87,9 @@ async def extract(
     async def module(name: str) -> list[Extracted]:
         async def ask() -> list[Extracted]:
             try:
-                return await verifier.extract(Source(texts[name], corpus.environment, owner=OWNER))
+                return await verifier.extract(
+                    Source(texts[name], corpus.environment, owner=TRAINER)
+                )
             except BestfirstError as error:
                 error.args = (f"{name} cannot be extracted (corpus.exclude skips it): {error}",)
                 raise

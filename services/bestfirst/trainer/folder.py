@@ -24,7 +24,7 @@ class RunFolder:
         file, adapter = self.path / f"{name}.json", TypeAdapter(shape)
         if not file.exists():
             write_whole(file, adapter.dump_json(await make()))
-        return adapter.validate_json(file.read_bytes())
+        return adapter.validate_json(file.read_bytes(), extra="ignore")
 
     def dataset(self, name: str, rows: Iterable[BaseModel]) -> Path:
         file = self.path / f"{name}.jsonl"

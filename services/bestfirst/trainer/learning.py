@@ -152,7 +152,7 @@ def _options(step: TorchStep) -> dict[str, Any]:
 
 
 def main(file: Path) -> None:
-    step = TorchStep.model_validate_json(file.read_bytes())
+    step = TorchStep.model_validate_json(file.read_bytes(), extra="ignore")
     datasets.disable_progress_bars()
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     transformers.set_seed(step.seed)

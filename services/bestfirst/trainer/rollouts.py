@@ -11,8 +11,9 @@ from bestfirst.core.contracts.jobs import Budget, Job, JobStatus, ProveRequest, 
 from bestfirst.core.runtime.tasks import each_of
 from bestfirst.core.settings.secrets import sha256
 from bestfirst.core.store.jobs import JobStore
+from bestfirst.core.store.records import TRAINER
 from bestfirst.core.store.traces import Proof, proof_of
-from bestfirst.trainer.corpus import OWNER, Problem
+from bestfirst.trainer.corpus import Problem
 from bestfirst.trainer.recipe import Search
 
 _AT_ONCE = 200  # leaves most of the queue to people
@@ -77,12 +78,12 @@ class Rollouts:
         errors = 0
         while True:
             try:
-                job = await self.store.submit(request, OWNER, f"{key} {errors}")
+                job = await self.store.submit(request, TRAINER, f"{key} {errors}")
             except OverLimitError:
                 await asyncio.sleep(_WAIT_SECONDS)
                 continue
             while not job.status.finished:
-                job = await self.store.wait(job, OWNER, _WAIT_SECONDS)
+                job = await self.store.wait(job, TRAINER, _WAIT_SECONDS)
             if job.status is not JobStatus.ERROR:
                 return job
             errors += 1

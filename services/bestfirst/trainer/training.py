@@ -78,7 +78,8 @@ class Trainer:
     async def _require_same(self, name: str, recipe: Recipe, folder: RunFolder) -> None:
         """Before its first checkpoint, a run has only extracted modules, which fit any recipe."""
         for first in (await Registry(self.store.database).all(name))[:1]:
-            then, growing = Recipe.model_validate(first.settings), {"rounds": {"count"}}
+            then = Recipe.model_validate(first.settings, extra="ignore")
+            growing = {"rounds": {"count"}}
             if then.model_dump(exclude=growing) != recipe.model_dump(exclude=growing):
                 raise BadRequestError(f"The run `{name}` has another recipe. Choose a new --name.")
             if not (folder.path / "modules").exists():

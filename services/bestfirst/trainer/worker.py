@@ -41,7 +41,8 @@ async def train_submitted(settings: Settings, library: Path, name: str) -> None:
             async with aclosing(Cluster(settings)) as cluster, background(upkeep(store, settings)):
                 console = Console(stderr=True, markup=False, soft_wrap=True)
                 trainer = Trainer(settings.data_dir, library, store, cluster.verifier, console)
-                await race(trainer.train(name, Recipe.model_validate(recipe)), lease_lost())
+                stored = Recipe.model_validate(recipe, extra="ignore")
+                await race(trainer.train(name, stored), lease_lost())
         except OutageError:
             raise
         except Exception as error:

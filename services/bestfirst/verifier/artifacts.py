@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bestfirst.core.runtime import conda
+from bestfirst.core.runtime import conda, pruning
 from bestfirst.verifier.environment import Environment
 
 Files = str | list["Files"] | None  # their nesting differs between versions of Lake
@@ -42,7 +42,9 @@ def with_artifacts(environment: Environment, modules: Mapping[str, Files]) -> En
             (farm / path).parent.mkdir(parents=True, exist_ok=True)
             (farm / path).symlink_to(file)
 
+    pruning.mark_used(farm)
     conda.make_once(farm, Console(quiet=True), link)
+    pruning.prune(environment.links)
     return replace(environment, lean_path=(farm, *environment.lean_path), artifacts=artifacts)
 
 

@@ -20,6 +20,18 @@ def installed() -> list[Path]:
     return [lean.parents[1] for lean in sorted(_home().glob("toolchains/*/bin/lean"))]
 
 
+def variables(prefix: Path) -> dict[str, str]:
+    """What elan sets for the programs of a toolchain, if this is one of its own.
+
+    Lake keeps its artifact cache in the toolchain that they name, and elsewhere without them.
+    """
+    own = [folder for folder in installed() if folder.resolve() == prefix.resolve()]
+    if (folder := min(own, key=Path.is_symlink, default=None)) is None:
+        return {}
+    name = folder.name.replace("---", ":").replace("--", "/")
+    return {"ELAN_HOME": str(_home().absolute()), "ELAN_TOOLCHAIN": name}
+
+
 def chosen_name(project: Path) -> str | None:
     """`ELAN_TOOLCHAIN`, or else the nearest `elan override` or `lean-toolchain` file."""
     if name := os.environ.get("ELAN_TOOLCHAIN"):

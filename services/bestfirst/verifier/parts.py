@@ -5,12 +5,14 @@ A part can compile on a new Lean and still give wrong answers there.
 
 import asyncio
 import tempfile
+import time
 from collections.abc import Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.outline import Outline, Premises
 from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State
 from bestfirst.core.settings import Settings
@@ -18,7 +20,7 @@ from bestfirst.verifier.compiler import Compilers
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.kernel_check import KernelCheck
 from bestfirst.verifier.pool import ImportFailedError, Imports, Pool
-from bestfirst.verifier.process import InputError
+from bestfirst.verifier.process import LeanProcess, OutOfMemoryError, OverdueError, RefusedError
 from bestfirst.verifier.stepper import Stepper
 
 REQUIRED = "Core"  # stepping and the check
@@ -31,13 +33,31 @@ theorem fails (xs : List Nat) : flip' xs = xs := sorry
 example (p q : Prop) : (p ∧ q) = (q ∧ p) := sorry
 """
 _HOLDS, _FAILS, _LOGIC = (State(Source(_FILE), goal) for goal in range(3))
-_SECONDS = 120  # far more than any of them needs, since a failure is kept
+_SECONDS = 120  # far more than any of them needs
+
+
+class _WatchedPool(Pool):
+    """Remembers its processes, since its callers turn a timeout or a death into an answer."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.started: list[LeanProcess] = []
+
+    async def start_bare(self, *arguments: Any, **options: Any) -> LeanProcess:
+        self.started.append(process := await super().start_bare(*arguments, **options))
+        return process
+
+    def take_mishaps(self) -> list[UnavailableError]:
+        found = [process.mishap for process in self.started if process.mishap]
+        for process in self.started:
+            process.mishap = None
+        return found
 
 
 class _Trial:
     def __init__(self, environment: Environment) -> None:
         self.settings = Settings.model_construct(workers=1, tactic_seconds=_SECONDS)
-        self.pool = Pool(self.settings)
+        self.pool = _WatchedPool(self.settings)
         self.imports = Imports(environment, "")
         self.stepper = Stepper(self.pool, self.settings, self.imports)
 
@@ -107,22 +127,55 @@ PARTS = {
 }
 
 
-def failed_self_tests(environment: Environment, parts: Collection[str]) -> dict[str, str]:
-    """The reason for each part that fails."""
+@dataclass
+class SelfTests:
+    """The reasons, by part."""
+
+    failed: dict[str, str] = field(default_factory=dict)  # with a wrong answer
+    unfinished: dict[str, str] = field(default_factory=dict)  # which says nothing about the part
+
+
+def run_self_tests(environment: Environment, parts: Collection[str]) -> SelfTests:
     tests = {REQUIRED: _steps_and_checks} | {name: PARTS[name].self_test for name in parts}
 
-    async def run_all() -> dict[str, str]:
-        trial = _Trial(environment)
-        failed: dict[str, str] = {}
+    async def run_all() -> SelfTests:
+        trial, found = _Trial(environment), SelfTests()
         try:
             for name, test in tests.items():
                 try:
-                    failed |= {} if await test(trial) else {name: "fails its self-test."}
-                except (InputError, ImportFailedError, ValueError, LookupError) as error:
-                    failed[name] = f"fails its self-test: {str(error).partition(chr(10))[0]}"
+                    if reason := await _wrong_answer(trial, test):
+                        found.failed[name] = reason
+                except UnavailableError as error:
+                    found.unfinished[name] = (
+                        "could not finish its self-test, which runs again at the next start: "
+                        + _first_line(error)
+                    )
+                if REQUIRED in found.unfinished:  # the worker is not used, so waiting gains nothing
+                    break
         finally:
             await trial.pool.close()
-        return failed
+        return found
 
     with ThreadPoolExecutor(1) as thread:  # the caller's thread may have an event loop running
         return thread.submit(asyncio.run, run_all()).result()
+
+
+async def _wrong_answer(trial: _Trial, test: Callable[[_Trial], Awaitable[bool]]) -> str | None:
+    """Why the test fails, if it does. Raises if Lean ran out of time or memory, or died."""
+    trial.pool.take_mishaps()
+    start = time.monotonic()
+    try:
+        reason = None if await test(trial) else "fails its self-test."
+    except (RefusedError, ImportFailedError, ValueError, LookupError) as error:
+        reason = f"fails its self-test: {_first_line(error)}"
+    for mishap in trial.pool.take_mishaps():
+        # Work is repeated after a kill or a crash. A limit can also pass for an expected "no".
+        if reason or isinstance(mishap, OverdueError | OutOfMemoryError):
+            raise mishap
+    if time.monotonic() - start >= _SECONDS:  # a part that is out of time answers with nothing
+        raise UnavailableError("Lean did not answer in time.")
+    return reason
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]

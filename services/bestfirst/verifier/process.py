@@ -108,6 +108,7 @@ class LeanProcess:
         self._output = b""
         self._reply_count = 0
         self.busy = False
+        self.mishap: UnavailableError | None = None  # why a request got no answer, if one got none
         self.purpose: str | None = None  # the kind of all its work, if it has only one
         self._used = asyncio.Event()
         self._owner = asyncio.create_task(self._own())
@@ -176,7 +177,11 @@ class LeanProcess:
             async with asyncio.timeout(seconds) as clock:
                 return await self._exchange(request, emit)
         except TimeoutError:
-            raise OverdueError("Lean did not answer in time.") from None
+            self.mishap = OverdueError("Lean did not answer in time.")
+            raise self.mishap from None
+        except (KilledError, CrashError, OutOfMemoryError) as error:
+            self.mishap = error
+            raise
         finally:
             self._record(op, loop.time() - start)
 
@@ -205,7 +210,7 @@ class LeanProcess:
     def kill(self) -> None:
         if self.alive:
             self._killed = True
-            with suppress(ProcessLookupError):
+            with suppress(ProcessLookupError, PermissionError):  # macOS, for a group of zombies
                 os.killpg(self._child.pid, signal.SIGKILL)
 
     async def close(self) -> None:

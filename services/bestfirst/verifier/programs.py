@@ -11,16 +11,17 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock
 from pydantic import BaseModel
 from rich.console import Console
 
 from bestfirst.core.contracts.errors import SetupError
-from bestfirst.core.runtime import conda
+from bestfirst.core.runtime import conda, pruning
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environment import Environment
-from bestfirst.verifier.parts import PARTS, REQUIRED, failed_self_tests
+from bestfirst.verifier.parts import PARTS, REQUIRED, run_self_tests
 from bestfirst.verifier.sandbox import Sandbox
 from bestfirst.verifier.toolchain import OLDEST_VERSION, CommandError, Toolchain, run
 
@@ -33,6 +34,18 @@ _PORTABLE = "The portable backend is in use. It is slower, proves less, and has 
 
 class _Report(BaseModel):
     failures: dict[str, str] = {}  # the reasons, by part
+    # The same for self-tests that got no answer. An earlier release counted those as failures.
+    unfinished: dict[str, str] | None = None
+
+    @property
+    def is_final(self) -> bool:
+        if self.unfinished is None:
+            return not any("self-test" in reason for reason in self.failures.values())
+        return not self.unfinished
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls.model_validate_json((folder / _REPORT).read_bytes())
 
 
 def on_toolchain(toolchain: Toolchain, settings: Settings, console: Console) -> Environment:
@@ -40,12 +53,17 @@ def on_toolchain(toolchain: Toolchain, settings: Settings, console: Console) -> 
     portable = Environment(
         toolchain, None, Sandbox.probe(toolchain.prefix), links=settings.cache_dir / "links"
     )
+    folder = programs_folder(toolchain, settings)
+    for used in (folder, package_folder(toolchain, settings)):
+        pruning.mark_used(used)
+    for kind in ("programs", "links"):
+        pruning.prune(settings.cache_dir / kind)
     if not wants_worker(toolchain, settings):
         too_old = f"The worker needs Lean {'.'.join(map(str, OLDEST_VERSION))}. {_PORTABLE}"
         return replace(portable, warnings=(too_old,) if settings.lean_backend == "auto" else ())
     try:
-        folder = _ensure_built(portable, settings, console)
-        failures = _Report.model_validate_json((folder / _REPORT).read_bytes()).failures
+        report = _ensure_built(portable, settings, console)
+        failures = report.failures | (report.unfinished or {})
     except SetupError as error:
         failures = {REQUIRED: f"cannot be built. {error}"}
     if reason := failures.get(REQUIRED):
@@ -82,27 +100,41 @@ def programs_folder(toolchain: Toolchain, settings: Settings) -> Path:
     return Path(f"{package_folder(toolchain, settings)}-{digest.hexdigest()[:16]}")
 
 
-def _ensure_built(bare: Environment, settings: Settings, console: Console) -> Path:
-    """Lean's verdict on our sources is kept. Any other failure raises, and is tried again."""
+def _ensure_built(bare: Environment, settings: Settings, console: Console) -> _Report:
+    """Compile errors and wrong answers are kept. Any other failure is tried again next time."""
     toolchain = bare.toolchain
     folder, package = programs_folder(toolchain, settings), package_folder(toolchain, settings)
 
-    def build() -> None:
-        console.print(f"Building the worker for Lean {toolchain.version}: a few minutes, once.")
-        with FileLock(f"{package}.lock"), console.status("Compiling"):
+    def build(status: str) -> None:
+        with FileLock(f"{package}.lock"), console.status(status):
             shutil.copytree(SOURCES, package, copy_function=shutil.copyfile, dirs_exist_ok=True)
-            failures = _build(toolchain, package, folder)
-            if REQUIRED not in failures:
-                built = replace(bare, programs=folder, indexes=_index_folders(folder))
-                failed = failed_self_tests(built, PARTS.keys() - failures.keys())
-                failures |= failed
-                if failed and REQUIRED not in failed:
-                    _link(toolchain, package, folder, failures)
-        (folder / _REPORT).write_text(
-            _Report(failures=failures).model_dump_json(), encoding="utf-8"
-        )
+            broken = _build(toolchain, package, folder)
+            report = _tested(bare, folder, broken)
+            if report.failures != broken and REQUIRED not in report.failures:
+                _link(toolchain, package, folder, report.failures)
+            (draft := folder / f"{_REPORT}.draft").write_text(report.model_dump_json(), "utf-8")
+            draft.replace(folder / _REPORT)
 
-    return conda.make_once(folder, console, build)
+    def first_build() -> None:
+        console.print(f"Building the worker for Lean {toolchain.version}: a few minutes, once.")
+        build("Compiling")
+
+    if not conda.is_complete(folder):
+        conda.make_once(folder, console, first_build)
+    elif not (report := _Report.read(folder)).is_final:
+        if not os.access(folder, os.W_OK):  # as in an image
+            return _tested(bare, folder, report.failures)
+        build("Testing the worker again")
+    return _Report.read(folder)
+
+
+def _tested(bare: Environment, folder: Path, broken: dict[str, str]) -> _Report:
+    """Runs the self-tests of the parts that are not `broken`."""
+    if REQUIRED in broken:
+        return _Report(failures=broken, unfinished={})
+    built = replace(bare, programs=folder, indexes=_index_folders(folder))
+    tests = run_self_tests(built, [part for part in PARTS if part not in broken])
+    return _Report(failures=broken | tests.failed, unfinished=tests.unfinished)
 
 
 def _build(toolchain: Toolchain, package: Path, folder: Path) -> dict[str, str]:
@@ -127,8 +159,11 @@ def _link(
     if reason := _lake(toolchain, package):
         return reason
     for name in _PROGRAMS:
-        (folder / name).unlink(missing_ok=True)
-        (folder / name).hardlink_to(package / ".lake/build/bin" / name)
+        built, placed = package / ".lake/build/bin" / name, folder / name
+        if not (placed.exists() and placed.samefile(built)):
+            (draft := folder / f"{name}.draft").unlink(missing_ok=True)
+            draft.hardlink_to(built)
+            draft.replace(placed)  # another process may be about to start it
     return None
 
 

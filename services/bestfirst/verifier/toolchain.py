@@ -74,8 +74,9 @@ class Toolchain:
 
     @property
     def variables(self) -> dict[str, str]:
-        """Lake finds `lean` and the C compiler on PATH."""
-        return {**os.environ, "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+        """For Lake, as elan would start it. It finds `lean` and the C compiler on PATH."""
+        path = f"{self.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
+        return {**os.environ, **elan.variables(self.prefix), "PATH": path}
 
 
 class CommandError(SetupError):

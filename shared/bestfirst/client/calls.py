@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 from urllib.parse import quote
 
 import httpx
+from pydantic import BaseModel
 
 from bestfirst.core.contracts import errors
 from bestfirst.core.contracts.jobs import (
@@ -21,9 +22,20 @@ from bestfirst.core.contracts.jobs import (
     ProveRequest,
     Tree,
 )
-from bestfirst.core.contracts.sessions import RunReply, RunResult, SessionHole
-from bestfirst.core.contracts.suggestions import GoalReply, Suggestion, Suggestions
-from bestfirst.core.contracts.verifier import Verification
+from bestfirst.core.contracts.sessions import (
+    RunReply,
+    RunRequest,
+    RunResult,
+    SessionHole,
+    SessionRequest,
+)
+from bestfirst.core.contracts.suggestions import (
+    GoalReply,
+    Suggestion,
+    Suggestions,
+    TacticRequest,
+)
+from bestfirst.core.contracts.verifier import Verification, VerifyRequest
 
 _ERRORS: dict[int, type[errors.BestfirstError]] = {
     404: errors.NotFoundError,
@@ -85,19 +97,19 @@ class Client:
         repair: bool = False,
     ) -> Job:
         """Returns the finished job. `submit` and `wait` take every field of the request."""
-        request = ProveRequest(
+        fields = _chosen(
+            ProveRequest,
             source=source,
-            budget=Budget(seconds=seconds),
             only=list(only),
             environment=environment,
             planner=planner,
             plan=list(plan),
+            allow_axioms=list(allow_axioms),
+            repair=repair,
         )
-        if allow_axioms:  # an older service does not know the field
-            request.allow_axioms = list(allow_axioms)
-        if repair:
-            request.repair = True
-        return self.wait(self.submit(request))
+        if seconds is not None:
+            fields["budget"] = Budget(seconds=seconds)
+        return self.wait(self.submit(ProveRequest(**fields)))
 
     def submit(self, request: ProveRequest, idempotency_key: str | None = None) -> Job:
         """Returns at once, unless the request sets `wait`."""
@@ -123,6 +135,10 @@ class Client:
 
     def cancel(self, job_id: str) -> Job:
         return Job.model_validate(self._call("DELETE", _job_path(job_id)))
+
+    def delete(self, job_id: str) -> None:
+        """Cancels the job, and deletes its source, result, events, trace and stored proofs."""
+        self._call("DELETE", f"{_job_path(job_id)}/data")
 
     def stop(self, job_id: str) -> Job:
         """Ends the search, and keeps the proofs that it has found. `wait` gives the result."""
@@ -152,8 +168,13 @@ class Client:
         environment: str | None = None,
         allow_axioms: Sequence[str] = (),
     ) -> Verification:
-        body: dict[str, Any] = {"source": source, "proof": proof, "environment": environment}
-        body |= {"allow_axioms": list(allow_axioms)} if allow_axioms else {}
+        body = _chosen(
+            VerifyRequest,
+            source=source,
+            proof=proof,
+            environment=environment,
+            allow_axioms=list(allow_axioms),
+        )
         return Verification.model_validate(self._call("POST", "/verify", json=body))
 
     def tactics(
@@ -165,9 +186,10 @@ class Client:
         context: str = "",
         environment: str | None = None,
     ) -> list[Suggestion]:
-        body = {"state": state, "n": n, "prefix": prefix, "context": context}
-        reply = self._call("POST", "/tactic", json=body | {"environment": environment})
-        return Suggestions.model_validate(reply).tactics
+        body = _chosen(
+            TacticRequest, state=state, n=n, prefix=prefix, context=context, environment=environment
+        )
+        return Suggestions.model_validate(self._call("POST", "/tactic", json=body)).tactics
 
     def goal(self, source: str, line: int, column: int, **fields: Any) -> GoalReply:
         """The `fields` are those of `POST /goal`."""
@@ -176,7 +198,8 @@ class Client:
 
     @contextmanager
     def session(self, source: str, *, environment: str | None = None) -> Iterator["Session"]:
-        reply = self._call("POST", "/sessions", json={"source": source, "environment": environment})
+        body = _chosen(SessionRequest, source=source, environment=environment)
+        reply = self._call("POST", "/sessions", json=body)
         try:
             yield Session(reply["id"], [SessionHole(**hole) for hole in reply["holes"]], self)
         finally:
@@ -238,9 +261,15 @@ class Session:
 
     def run(self, state: int, tactics: Sequence[str], *, errors: bool = False) -> list[RunResult]:
         """Tries each tactic on that state."""
-        body = {"state": state, "tactics": list(tactics), "errors": errors}
+        body = _chosen(RunRequest, state=state, tactics=list(tactics), errors=errors)
         reply = self._client._call("POST", f"/sessions/{self.id}/run", json=body)
         return RunReply.model_validate(reply).results
+
+
+def _chosen(body: type[BaseModel], **fields: Any) -> dict[str, Any]:
+    """The fields that differ from their defaults. An older service may not know the others."""
+    known = body.model_fields
+    return {name: value for name, value in fields.items() if value != known[name].default}
 
 
 def _job_path(job_id: str) -> str:

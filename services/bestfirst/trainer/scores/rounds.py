@@ -1,6 +1,8 @@
 """Rounds of search, filter, fit, score and promotion. Running them again resumes."""
 
 import asyncio
+import math
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,6 +21,7 @@ from bestfirst.trainer.scores.examples import Example, examples_of
 from bestfirst.trainer.scores.fit import fit
 
 _HELD_OUT_SHARE = 0.25
+_SIGNIFICANCE = 0.05
 
 
 class Plan(BaseModel):
@@ -33,10 +36,17 @@ class Result:
     before: int  # the held-out theorems that were proved at the start
     after: int
     of: int
+    gained: bool  # beyond chance
 
-    @property
-    def gained(self) -> bool:
-        return self.after > self.before
+
+def beyond_chance(before: Set[str], after: Set[str], tries: int = 1) -> bool:
+    """An exact one-sided sign test, on the theorems that only one of the two sides has proved.
+
+    The best of several `tries` has had more chances, so they share the level (Bonferroni).
+    """
+    won, differing = len(after - before), len(after ^ before)
+    as_good = sum(math.comb(differing, wins) for wins in range(won, differing + 1))
+    return as_good / (1 << differing) <= _SIGNIFICANCE / tries
 
 
 def split(problems: list[Problem]) -> tuple[list[Problem], list[Problem]]:
@@ -66,19 +76,21 @@ class ScoreRounds:
         held_out = sample(held_out, max(1, self.plan.theorems // 4), "held out")
         self.console.print(f"{len(practice)} theorems to practise on, and {len(held_out)} held out")
         current = start
-        before = record = await self._score(0, start, held_out)
-        best = Result(start, before, -1, len(held_out))
+        before = await self._proved(0, start, held_out)
+        record = len(before)
+        best = Result(start, len(before), -1, len(held_out), gained=False)
         for number in range(1, self.plan.rounds + 1):
             chosen = sample(practice, self.plan.theorems, str(number))
             fitting = partial(self._fit, number, current, chosen)
             fitted = await self._folder.once(f"{number}/scores", Scores, fitting)
-            solved = await self._score(number, fitted, held_out)
+            after = await self._proved(number, fitted, held_out)
+            solved, gained = len(after), beyond_chance(before, after, self.plan.rounds)
             verdict = "promoted" if solved > record else "not promoted"
             self.console.print(
                 f"Round {number}: {solved} held-out theorems against {record}; {verdict}"
             )
-            if solved > best.after:
-                best = Result(fitted, before, solved, len(held_out))
+            if (gained, solved) > (best.gained, best.after):
+                best = Result(fitted, len(before), solved, len(held_out), gained)
             if solved > record:
                 current, record = fitted, solved
         return best
@@ -90,12 +102,12 @@ class ScoreRounds:
             searches[name] = examples_of(await self.rollouts.store.tree(job))
         return await asyncio.to_thread(fit, current, searches)
 
-    async def _score(self, number: int, scores: Scores, problems: list[Problem]) -> int:
-        async def count() -> int:
+    async def _proved(self, number: int, scores: Scores, problems: list[Problem]) -> set[str]:
+        async def search() -> list[str]:
             jobs = await self._search(f"{number}/held-out", scores, problems)
-            return sum(job.status is JobStatus.PROVED for job in jobs.values())
+            return [name for name, job in jobs.items() if job.status is JobStatus.PROVED]
 
-        return await self._folder.once(f"{number}/solved", int, count)
+        return set(await self._folder.once(f"{number}/proved", list[str], search))
 
     async def _search(self, label: str, scores: Scores, problems: list[Problem]) -> dict[str, Job]:
         text = scores.model_dump_json()

@@ -2,11 +2,19 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from bestfirst.core.contracts.wire import AllowedAxioms, Body, Diagnostic, Text, Theorem, Trust
+from bestfirst.core.contracts.wire import (
+    AllowedAxioms,
+    Body,
+    Diagnostic,
+    RequestedTheorem,
+    Text,
+    Trust,
+    echoed,
+)
 
 NO_HOLES = "There is no `sorry` and no statement without a proof."
 NOT_SELECTED = "Not selected by `only`."
@@ -43,7 +51,7 @@ class SearchOptions(Body):
 
 class ProveRequest(Body):
     source: Text | None = None
-    theorem: Theorem | None = Field(None, description="Instead of `source`.")
+    theorem: RequestedTheorem | None = Field(None, description="Instead of `source`.")
     only: list[int | Text] = Field([], max_length=1000)
     environment: Text | None = None
     allow_axioms: AllowedAxioms = []
@@ -168,8 +176,8 @@ class Setup(Trust):
     policy: str
     planners: list[str] = []
     refutes: bool = Field(True, description="False if goals are not tested for counterexamples.")
-    budget: Budget
-    search: SearchOptions
+    budget: Annotated[Budget, echoed(Budget)]
+    search: Annotated[SearchOptions, echoed(SearchOptions)]
 
 
 class Report(BaseModel):

@@ -1,10 +1,15 @@
-"""The parts that all request bodies are made of."""
+"""The parts that requests and replies are made of.
+
+A request is strict. A reply or a stored record may come from a later release, so its reader ignores
+unknown fields: a plain `BaseModel` or dataclass does that, and a `Body` needs `echoed`, or
+`extra="ignore"` where it is validated.
+"""
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, computed_field
 
 
 def _storable(text: str) -> str:
@@ -45,7 +50,12 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Theorem(Body):
+def echoed(body: type[Body]) -> BeforeValidator:
+    """Annotates a part of a request that a reply repeats, to ignore unknown fields there."""
+    return BeforeValidator(lambda value: body.model_validate(value, extra="ignore"))
+
+
+class Theorem(BaseModel):
     """As LeanDojo names one."""
 
     model_config = ConfigDict(frozen=True)
@@ -54,6 +64,12 @@ class Theorem(Body):
     commit: Text
     file_path: Text
     full_name: Text
+
+
+class RequestedTheorem(Theorem, Body):
+    """As LeanDojo names one."""
+
+    model_config = ConfigDict(from_attributes=True)
 
 
 class Trust(BaseModel):

@@ -21,6 +21,7 @@ from bestfirst.core.lean_text.goals import first_goal
 _MOST_HYPOTHESES = 64
 _MOST_CHARS = 2000  # of one statement
 _WORD = re.compile(r"[^\W\d][\w.'✝]*")
+_BAR = re.compile(r" \|+ ")  # of a `match`, a set or `||`, and no absolute value
 # Loosest first.
 _CONNECTIVES = {
     "↔": "Iff", "→": "→", "∨": "Or", "∧": "And", "=": "Eq", "≠": "Ne", "≤": "LE.le", "<": "LT.lt",
@@ -34,7 +35,10 @@ _OPERATORS: dict[str, Operator] = {
     "∑": "sum",
     "∏": "product",
     " - ": "subtraction",
+    "|": "absolute",
 }
+_RELATIONS = ("Eq", "Ne", "LE.le", "LT.lt", "GE.ge", "GT.gt", "HasSubset.Subset")
+_LIMIT = re.compile(r"(\S+) ([<≤]) ([0-9]{1,9})")
 _SYMBOLS = {"ℕ": "Nat", "ℤ": "Int", "ℚ": "Rat", "ℝ": "Real", "ℂ": "Complex"}
 _KEYWORDS = {"fun", "if", "then", "else", "match", "with", "let", "have", "true", "false", "none"}
 _PATTERNS = {"And": "⟨{0}₁, {0}₂⟩", "Exists": "⟨w, {0}⟩", "Or": "{0} | {0}"}
@@ -59,7 +63,7 @@ def outline_from_text(state: str) -> Outline | None:
     in_target = {word.partition(".")[0] for word in words}
     calls = [w for w in words if w.partition(".")[0] not in names | _KEYWORDS and w[0].islower()]
     mathlib = any(symbol in state for symbol in _SYMBOLS)
-    return Outline(
+    outline = Outline(
         locals=[
             _local(name, text, target, name in in_target, propositions)
             for name, text in hypotheses
@@ -74,6 +78,21 @@ def outline_from_text(state: str) -> Outline | None:
         numerals=[int(digits) for digits in re.findall(r"\b[0-9]{1,9}\b", target.text)],
         tactics=[*COMMON_TACTICS, *MATHLIB_TACTICS * mathlib],
     )
+    _add_carriers_and_bounds(outline)
+    return outline
+
+
+def _add_carriers_and_bounds(outline: Outline) -> None:
+    """A relation's type is known only if it holds nothing but variables of one type."""
+    data = {local.name: local for local in outline.locals if local.kind == "data"}
+    for found in (outline.target, *(local.type for local in outline.locals)):
+        types = {data[w].type.head if w in data else "" for w in _WORD.findall(found.text)}
+        if found.head in _RELATIONS and len(types) == 1 and "↑" not in found.text:
+            (found.carrier,) = types
+    for fact in outline.locals:
+        if (limit := _LIMIT.fullmatch(fact.type.text)) and (variable := data.get(limit[1])):
+            bound = int(limit[3]) + (limit[2] == "≤")
+            variable.bound = bound if variable.bound is None else min(bound, variable.bound)
 
 
 def _local(
@@ -120,7 +139,7 @@ def _statement(text: str) -> Statement:
         binders=binders,
         conclusion=head,
         branches=branches,
-        operators=[name for symbol, name in _OPERATORS.items() if symbol in text],
+        operators=[name for symbol, name in _OPERATORS.items() if symbol in _BAR.sub("", text)],
         subtracts_left=" - " in left,
         subtracts_right=" - " in right,
         disjuncts=_top_level(text).count(" ∨ ") + 1,

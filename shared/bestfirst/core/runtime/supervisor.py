@@ -48,7 +48,7 @@ def keep(command: list[str]) -> int:
         child.terminate()
         with suppress(subprocess.TimeoutExpired):
             child.wait(_GRACE_SECONDS)
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS, for a group of zombies
             os.killpg(child.pid, signal.SIGKILL)
     status = child.wait()
     return status if status >= 0 else 128 - status

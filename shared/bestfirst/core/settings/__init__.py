@@ -48,7 +48,7 @@ class Settings(BaseSettings, LeanSettings, ModelSettings, PlannerSettings, Clust
     workers: PositiveInt = Field(default_factory=usable_cores)
     worker_memory_mb: PositiveInt = 4096
     worker_states: PositiveInt = 15_000
-    scores: Literal["default", "off"] = "off"
+    scores: Literal["auto", "default", "off"] = "auto"
     tactic_seconds: PositiveFloat = 10
     tactic_heartbeats: PositiveInt = 50_000
     load_seconds: PositiveFloat = 300

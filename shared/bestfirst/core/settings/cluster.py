@@ -41,6 +41,7 @@ class ClusterSettings(BaseModel):
     log_level: Literal["debug", "info", "warning"] = "warning"
     keep_event_days: PositiveFloat | None = None
     keep_trace_days: PositiveFloat | None = None
+    store_traces: bool = True
 
     def limits(self, owner: str) -> KeyLimits:
         return self.api_keys.get(owner) or KeyLimits()

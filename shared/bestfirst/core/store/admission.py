@@ -5,9 +5,9 @@ import sqlalchemy as sa
 from bestfirst.core.contracts.errors import OverLimitError
 from bestfirst.core.contracts.jobs import JobStatus
 from bestfirst.core.settings import Settings
-from bestfirst.core.store.schema import jobs
+from bestfirst.core.store.schema import charges, jobs
 
-_DAY_SECONDS = 86400
+DAY_SECONDS = 86400
 
 
 def require_allowance(
@@ -18,8 +18,15 @@ def require_allowance(
     seconds: float,
 ) -> None:
     if allowed := settings.limits(owner).seconds_per_day:
-        recent = (jobs.c.owner == owner, jobs.c.created_at > now - _DAY_SECONDS)
-        used = connection.scalar(sa.select(sa.func.sum(jobs.c.seconds)).where(*recent)) or 0
+        recent = sa.union_all(
+            *(
+                sa.select(rows.seconds).where(
+                    rows.owner == owner, rows.created_at > now - DAY_SECONDS
+                )
+                for rows in (jobs.c, charges.c)
+            )
+        ).subquery()
+        used = connection.scalar(sa.select(sa.func.sum(recent.c.seconds))) or 0
         if used + seconds > allowed:
             left = f"{max(allowed - used, 0):.0f} s"
             raise OverLimitError(f"This key has {left} of search left today (seconds_per_day).")

@@ -17,9 +17,11 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database, Lock
 from bestfirst.core.store.events import Event, announce, append, end, report_columns
 from bestfirst.core.store.records import (
+    TRAINER,
     JobRecord,
     delete_trace,
     read_proofs,
+    read_request,
     trace_batches,
     write_batch,
     write_proofs,
@@ -31,7 +33,7 @@ _BATCHES_AT_ONCE = 2  # so that a small job's states, steps and result are one t
 
 
 class LeaseLostError(Exception):
-    """Another runner has the job now."""
+    """Another runner has the job now, or its owner has deleted it."""
 
 
 @dataclass(frozen=True)
@@ -122,12 +124,14 @@ class Claims:
 
         A long trace takes several. Each renews the lease, and lets other jobs renew theirs.
         """
-        tree = record.tree if record else Tree(nodes=[])
+        is_training = claim.owner == TRAINER  # a run reads its traces, even weeks later
+        is_traced = self._settings.store_traces or is_training
+        tree = record.tree if record and is_traced else Tree(nodes=[])
         batches = await asyncio.to_thread(trace_batches, claim.id, tree)
         lease = self._database.now + self._settings.lease_seconds
 
         def write(connection: sa.Connection, start: int) -> None:
-            _update_own(connection, claim, lease_until=lease)
+            _update_own(connection, claim, lease_until=lease, trace_expires=not is_training)
             if start == 0:  # an earlier attempt may have left a part of its own
                 delete_trace(connection, claim.id)
             for batch in batches[start : start + _BATCHES_AT_ONCE]:
@@ -138,7 +142,7 @@ class Claims:
             append(connection, claim.id, news)
             end(connection, self._database.now, claim.id, status, report)
             if record:
-                write_proofs(connection, record)
+                write_proofs(connection, claim.id, record)
 
         for start in range(0, len(batches) or 1, _BATCHES_AT_ONCE):
             await self._database.write(partial(write, start=start))
@@ -186,7 +190,7 @@ class Claims:
             end(connection, now, job_id, JobStatus.ERROR, Report(detail=detail))
         else:
             announce(connection, job_id, JobStatus.RUNNING)
-            request = ProveRequest.model_validate(row.request)
+            request = read_request(row.request)
             seconds = row.seconds / request.search.workers
             return Claim(job_id, row.attempt, row.owner, seconds, request)
         return None

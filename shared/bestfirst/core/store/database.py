@@ -19,6 +19,12 @@ from bestfirst.core.settings import Settings
 T = TypeVar("T")
 _UNIX_EPOCH_JULIAN_DAY = 2440587.5
 _POSTGRES_DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "15000"}
+_SQLITE_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = NORMAL",
+    "foreign_keys = ON",
+    "secure_delete = ON",  # a deleted job's text does not stay in the file's free pages
+)
 
 
 class Lock(IntEnum):
@@ -72,6 +78,16 @@ class Database:
     async def write(self, work: Callable[[sa.Connection], T], lock: Lock | None = None) -> T:
         return await asyncio.to_thread(self.transact, work, write=True, lock=lock)
 
+    async def empty_log(self) -> None:
+        """SQLite's write-ahead log keeps copies of deleted rows until it is emptied."""
+
+        def checkpoint() -> None:
+            with self._writer, self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+        if self.engine.dialect.name == "sqlite":
+            await asyncio.to_thread(checkpoint)
+
     def transact(
         self, work: Callable[[sa.Connection], T], *, write: bool, lock: Lock | None = None
     ) -> T:
@@ -104,7 +120,7 @@ def _postgres(address: str) -> sa.Engine:
 def _sqlite(path: Path) -> sa.Engine:
     def configure(connection: Any, _record: object) -> None:
         connection.isolation_level = None
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
+        for pragma in _SQLITE_PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     path.parent.mkdir(parents=True, exist_ok=True)

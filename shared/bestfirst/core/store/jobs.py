@@ -24,11 +24,12 @@ from bestfirst.core.store import admission
 from bestfirst.core.store.claims import Claims
 from bestfirst.core.store.database import Database, Lock
 from bestfirst.core.store.events import Event, announce, end
-from bestfirst.core.store.records import read_tree
-from bestfirst.core.store.schema import events, jobs, snapshots
+from bestfirst.core.store.records import read_request, read_tree
+from bestfirst.core.store.schema import charges, events, jobs, proofs, snapshots
 from bestfirst.core.store.signals import QUEUE, Signals, runner_topic
 
 _SUMMARY = (jobs.c.id, jobs.c.status, jobs.c.name, jobs.c.created_at, jobs.c.finished_at)
+_NO_JOB = "There is no such job."
 
 
 class JobStore:
@@ -42,13 +43,13 @@ class JobStore:
         """The same idempotency `key` gives the same job again."""
         settings, now = self._settings, self.database.now
         seconds = budget_seconds(settings, owner, request) * request.search.workers
-        stored = request.model_dump(mode="json", exclude={"wait"}, exclude_defaults=True)
+        stored = _as_stored(request)
         idempotency = sha256(f"{owner} {key}") if key else None
 
         def insert(connection: sa.Connection) -> Job:
             same = sa.select(jobs.c.id, jobs.c.request).where(jobs.c.idempotency == idempotency)
             if idempotency and (earlier := connection.execute(same).first()):
-                if earlier.request != stored:
+                if _as_stored(read_request(earlier.request)) != stored:
                     raise ConflictError("That Idempotency-Key was used for a different request.")
                 return _read(connection, earlier.id, owner)
             admission.require_allowance(connection, now, settings, owner, seconds)
@@ -71,8 +72,12 @@ class JobStore:
         return await self.database.read(lambda connection: _read(connection, job_id, owner))
 
     async def request(self, job_id: str) -> ProveRequest:
-        (row,) = await self.database.rows(sa.select(jobs.c.request).where(jobs.c.id == job_id))
-        return ProveRequest.model_validate(row.request)
+        for row in await self.database.rows(sa.select(jobs.c.request).where(jobs.c.id == job_id)):
+            return read_request(row.request)
+        raise NotFoundError(_NO_JOB)
+
+    async def exists(self, job_id: str) -> bool:
+        return bool(await self.database.rows(sa.select(jobs.c.id).where(jobs.c.id == job_id)))
 
     async def wait(self, job: Job, owner: str, seconds: float) -> Job:
         """The job once it has finished, or as it was last seen after `seconds`."""
@@ -143,9 +148,29 @@ class JobStore:
         self.signals.send(job_id)
         self.signals.send(runner_topic(job_id))
 
+    async def delete(self, job_id: str, owner: str = "") -> None:
+        """Deletes all that is stored of a job. A runner that still has it loses its lease."""
+
+        def remove(connection: sa.Connection) -> None:
+            own = jobs.delete().where(jobs.c.id == job_id, jobs.c.owner == owner)
+            spent = own.returning(jobs.c.owner, jobs.c.created_at, jobs.c.seconds)
+            if (row := connection.execute(spent).first()) is None:
+                raise NotFoundError(_NO_JOB)
+            connection.execute(proofs.delete().where(proofs.c.job_id == job_id))
+            connection.execute(charges.insert(), row._asdict())
+
+        await self.database.write(remove)
+        self.signals.send(job_id)
+        self.signals.send(runner_topic(job_id))
+        await self.database.empty_log()
+
+
+def _as_stored(request: ProveRequest) -> dict[str, Any]:
+    return request.model_dump(mode="json", exclude={"wait"}, exclude_defaults=True)
+
 
 def _read(connection: sa.Connection, job_id: str, owner: str) -> Job:
     query = sa.select(*_SUMMARY, jobs.c.report).where(jobs.c.id == job_id, jobs.c.owner == owner)
     if (row := connection.execute(query).first()) is None:
-        raise NotFoundError("There is no such job.")
-    return Job.model_validate({**row._mapping, **row.report})
+        raise NotFoundError(_NO_JOB)
+    return Job.model_validate({**row.report, **row._mapping})

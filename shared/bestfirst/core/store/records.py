@@ -6,10 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from bestfirst.core.contracts.jobs import Tree, TreeNode, TriedTactic
+from bestfirst.core.contracts.jobs import ProveRequest, Tree, TreeNode, TriedTactic
 from bestfirst.core.store.schema import proofs, states, steps
 
 Batch = tuple[sa.Table, list[dict[str, Any]]]
+TRAINER = "bestfirst trainer"  # owns the jobs of training runs; no API key's name has a blank
 _BATCH_ROWS = 2000
 
 
@@ -42,9 +43,9 @@ def delete_trace(connection: sa.Connection, job_id: str) -> None:
         connection.execute(table.delete().where(table.c.job_id == job_id))
 
 
-def write_proofs(connection: sa.Connection, record: JobRecord) -> None:
-    key = record.source_key
-    rows = [{"source_key": key, "hole": at, "proof": text} for at, text in record.proofs.items()]
+def write_proofs(connection: sa.Connection, job_id: str, record: JobRecord) -> None:
+    origin = {"source_key": record.source_key, "job_id": job_id}
+    rows = [{**origin, "hole": at, "proof": text} for at, text in record.proofs.items()]
     if rows:
         write_batch(connection, (proofs, rows))
 
@@ -59,7 +60,7 @@ def _insert(connection: sa.Connection, table: sa.Table) -> sa.Insert:
         return table.insert()
     # Two jobs on one text can finish at the same moment.
     insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
-    newer = {"proof": insert.excluded.proof}
+    newer = {"proof": insert.excluded.proof, "job_id": insert.excluded.job_id}
     upsert: sa.Insert = insert.on_conflict_do_update(index_elements=table.primary_key, set_=newer)
     return upsert
 
@@ -67,6 +68,11 @@ def _insert(connection: sa.Connection, table: sa.Table) -> sa.Insert:
 def _storable(row: dict[str, Any]) -> dict[str, Any]:
     """Postgres takes no NUL, and a file can make Lean print one."""
     return {k: v.replace("\0", "\ufffd") if isinstance(v, str) else v for k, v in row.items()}
+
+
+def read_request(stored: dict[str, Any]) -> ProveRequest:
+    """A later release may have accepted it, with fields that this one does not know."""
+    return ProveRequest.model_validate(stored, extra="ignore")
 
 
 def read_proofs(connection: sa.Connection, source_key: str) -> dict[int, str]:

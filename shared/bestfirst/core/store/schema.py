@@ -28,6 +28,7 @@ jobs = sa.Table(
     sa.Column("report", sa.JSON, nullable=False),
     sa.Column("request", sa.JSON, nullable=False),
     sa.Column("stop_requested", sa.Boolean),  # the search is to end, and what it has is checked
+    sa.Column("trace_expires", sa.Boolean),  # even where `keep_trace_days` is not set
     sa.Index("jobs_by_status", "status", "number"),
     sa.Index("jobs_by_owner", "owner", "number"),
     sa.Index("jobs_by_owner_and_status", "owner", "status", "number"),
@@ -58,6 +59,17 @@ proofs = sa.Table(
     sa.Column("source_key", sa.String(64), primary_key=True),  # of owner, environment and text
     sa.Column("hole", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("proof", sa.Text, nullable=False),
+    sa.Column("job_id", sa.String(32)),  # the last job that wrote it, with which it is deleted
+    sa.Index("proofs_by_job", "job_id"),
+)
+
+# What deleted jobs have spent, for as long as that counts towards `seconds_per_day`.
+charges = sa.Table(
+    "charges",
+    metadata,
+    sa.Column("owner", sa.String(64), nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("seconds", sa.Double, nullable=False),
 )
 
 states = sa.Table(

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Awaitable, Callable
 
 import sqlalchemy as sa
@@ -10,9 +11,10 @@ from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.jobs import JobStatus
 from bestfirst.core.runtime import metrics
 from bestfirst.core.settings import Settings
+from bestfirst.core.store.admission import DAY_SECONDS
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
-from bestfirst.core.store.schema import events, jobs, states, steps
+from bestfirst.core.store.schema import charges, events, jobs, states, steps
 from bestfirst.core.store.signals import QUEUE
 
 log = logging.getLogger(__name__)
@@ -22,6 +24,8 @@ _MEASURE_SECONDS = 2
 _IDLE_MEASURE_SECONDS = 10
 _PRUNE_SECONDS = 3600
 _PRUNED_AT_ONCE = 200
+_TRACE_DAYS = 30
+_DELETED = -1  # in place of a job's last event
 
 
 async def upkeep(store: JobStore, settings: Settings) -> None:
@@ -48,8 +52,10 @@ async def follow(store: JobStore) -> None:
     await store.signals.watched.wait()
     if watches := store.signals.of_jobs():
         query = sa.select(jobs.c.id, jobs.c.last_event).where(jobs.c.id.in_(watches))
-        for job_id, last in await store.database.rows(query):
-            for watch in watches[job_id]:
+        found = dict(await store.database.rows(query))
+        for job_id, waiting in watches.items():
+            last = found.get(job_id, _DELETED)
+            for watch in waiting:
                 if watch.last_event != last:
                     watch.last_event = last
                     watch.event.set()
@@ -74,16 +80,26 @@ async def measure(database: Database) -> bool:
 
 
 async def prune(database: Database, settings: Settings) -> None:
-    """A job's row and result are kept for good."""
+    """A job's row and result are kept until its owner deletes them.
+
+    Unless the operator has set `keep_trace_days`, two kinds of trace never expire: a training
+    run's, and those that were written when traces were kept for ever.
+    """
+    stale = charges.delete().where(charges.c.created_at < database.now - DAY_SECONDS)
+    await database.write(lambda connection: connection.execute(stale))
     if settings.keep_event_days:
         await _prune(database, settings.keep_event_days, [events])
-    if settings.keep_trace_days:
+    if settings.keep_trace_days is None:
+        await _prune(database, _TRACE_DAYS, [states, steps], jobs.c.trace_expires)
+    elif math.isfinite(settings.keep_trace_days):
         await _prune(database, settings.keep_trace_days, [states, steps])
 
 
-async def _prune(database: Database, days: float, tables: list[sa.Table]) -> None:
+async def _prune(
+    database: Database, days: float, tables: list[sa.Table], *which: sa.ColumnElement[bool]
+) -> None:
     old = sa.select(jobs.c.number, jobs.c.id).order_by(jobs.c.number).limit(_PRUNED_AT_ONCE)
-    old = old.where(jobs.c.finished_at < database.now - days * 86400)
+    old = old.where(jobs.c.finished_at < database.now - days * DAY_SECONDS, *which)
     old = old.where(sa.exists().where(tables[0].c.job_id == jobs.c.id))
     after = 0
 
