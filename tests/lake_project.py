@@ -50,6 +50,7 @@ def committed(folder):
     """The same files give the same commit in every run, so that they are traced only once."""
     stamp = {f"GIT_{who}_DATE": "2026-01-01T00:00Z" for who in ("AUTHOR", "COMMITTER")}
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@localhost"]
-    for words in (["init"], ["add", "."], ["commit", "-m", "Start"], ["rev-parse", "HEAD"]):
+    steps = ["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"], ["rev-parse", "HEAD"]
+    for words in steps:
         output = subprocess.run([*git, *words], env=stamp, capture_output=True, text=True).stdout
     return output.strip()

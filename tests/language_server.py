@@ -13,7 +13,8 @@ from warm import LAKEFILE
 def project_with_tactic(machine, folder, text):
     """It requires the package by a git URL, as the README says."""
     shutil.copytree(ROOT / "lean", folder / "origin/lean", ignore=shutil.ignore_patterns(".lake"))
-    require = f'git = "{(folder / "origin").as_uri()}"\nrev = "{committed(folder / "origin")}"\n'
+    committed(folder / "origin")
+    require = f'git = "{(folder / "origin").as_uri()}"\nrev = "main"\n'
     lakefile = f'{LAKEFILE}[[require]]\nname = "bestfirst"\n{require}subDir = "lean"\n'
     project = write(folder / "demo", {"lakefile.toml": lakefile, "Demo.lean": text})
     built = machine.run(project, "lake", "build", "Bestfirst")

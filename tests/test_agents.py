@@ -42,13 +42,15 @@ async def over_http(server, key="ann"):
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 async def test_each_tool_answers(transport, here, keyed, environment, tmp_path):
     async with over_http(keyed) if transport == "http" else over_stdio(here, tmp_path) as client:
-        assert len((await client.list_tools()).tools) == 7
+        tools = (await client.list_tools()).tools
+        writers = {tool.name for tool in tools if not tool.annotations.read_only_hint}
+        assert (len(tools), writers) == (7, {"prove", "wait", "cancel"})
         proved = re.search(r"```lean\n(.*)```", await said(client, "prove", source=HOLE), re.S)[1]
         assert lean_complaints(environment, proved) == []
         assert (await said(client, "verify", source=proved)).startswith("valid")
         assert (await said(client, "verify", source=HOLE)).startswith("not valid")
         broken = HOLE.replace("sorry", "exact Nat.add_commute a b")
-        assert "exact Nat.add_comm a b" in await said(client, "prove", source=broken)
+        assert "+   exact Nat.add_comm a b" in await said(client, "prove", source=broken)
         false = HOLE.replace("a + b =", "a - b =")
         assert "False for a = " in await said(client, "counterexample", source=false)
         two = "def oops : Nat := true\nexample : True := sorry\n" + HOLE
@@ -75,8 +77,30 @@ async def test_only_stdio_names_paths_and_it_writes_only_when_asked(
         assert file.read_text() == text
         assert "now has" in await said(client, "prove", path="Demo.lean", write=True)
         assert (await said(client, "verify", path="Demo.lean")).startswith("valid")
+        assert here.run(project, "bestfirst", "undo").returncode == 0
+        assert file.read_text() == text
         (project / "Demo/Base.lean").write_text("def limit := 5\n")
         assert "lake build" in await said(client, "verify", path="Demo.lean")
+
+
+async def test_counterexample_says_only_what_is_known(keyed):
+    text = """\
+theorem foo (n : Nat) : n * n = n := sorry
+theorem bar (n : Nat) : n * n = n := sorry
+theorem inner (a b : Nat) (h : a ≤ b) : a < b + 1 := by
+  have k : a < b := sorry
+  omega
+"""
+    async with over_http(keyed) as client:
+        foo, bar, inner, *_ = (await said(client, "counterexample", source=text)).split("\n")
+    assert (foo, bar) == ("Line 1, foo: False for n = 2", "Line 2, bar: False for n = 2")
+    assert "The statement may still be true" in inner
+
+
+async def test_counterexample_says_that_the_portable_backend_tests_nothing(here, tmp_path):
+    async with over_stdio(here, tmp_path, BESTFIRST_LEAN_BACKEND="portable") as client:
+        reply = await said(client, "counterexample", source="theorem x (n : Nat) : n = 1 := sorry")
+    assert ("Not tested" in reply, "weaker than the worker's" in reply) == (True, True)
 
 
 async def test_mcp_is_under_the_services_keys(keyed):
@@ -90,7 +114,7 @@ async def test_mcp_is_under_the_services_keys(keyed):
 
 async def test_a_long_job_gives_its_id_to_wait_on_or_cancel(server, monkeypatch):
     class Direct:
-        allows_paths = False
+        files = None
 
         async def service(self, context, file):
             return calls.Service(calls.httpx.AsyncClient(base_url=server.url, timeout=None), None)

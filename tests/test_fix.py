@@ -64,7 +64,8 @@ def test_fix_reports_just_the_false_statement(here, tmp_path, proof):
     left = {name: status for name, status in outcomes(run).items() if status != "proved"}
     assert (run.returncode, left, len(outcomes(run))) == (1, {"size_pos": "refuted"}, 5), run.stderr
     assert "2 filled, 2 repaired, 1 false" in run.stderr
-    assert "autoImplicit" not in run.stderr.partition("size_pos")[2]
+    assert "autoImplicit" not in run.stderr  # `α` is meant as a variable
+    assert "-   rw [size_appended]" in run.stderr
     file = project / "Demo/Ways.lean"
     assert file.read_text().endswith(FALSE.format(proof))
     file.write_text(file.read_text().removesuffix(FALSE.format(proof)))

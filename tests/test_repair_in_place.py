@@ -127,7 +127,8 @@ example (h : Ok n) : dbl n < 19 := by
   cases «xyz¦window» h with
   | intro a b => omega
 
-example (h : Ok n) (k : Ok m) : 0 < dbl n ∧ 0 < dbl m := ⟨h.«positive¦nonzero», Ok.«positive¦nonzero» k⟩
+example (h : Ok n) (k : Ok m) : 0 < dbl n ∧ 0 < dbl m :=
+  ⟨h.«positive¦nonzero», Ok.«positive¦nonzero» k⟩
 
 example (h : Ok n) : 0 < dbl n := h |>.«positive¦nonzero»
 

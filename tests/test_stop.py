@@ -15,7 +15,7 @@ EASY = "theorem easy (a : Nat) : a < a + 1 := by sorry\n"
 
 
 def has_found_one(job):
-    return job.holes and job.holes[0].status == "found"
+    return job.holes and job.holes[0].status in ("found", "proved")
 
 
 def test_stop_checks_what_cancel_drops(server, environment):
@@ -33,7 +33,8 @@ def test_stop_checks_what_cancel_drops(server, environment):
         ["proved", "not_proved"],
     )
     assert len(lean_complaints(environment, stopped.result)) == 1
-    assert (cancelled.status, cancelled.holes[0].proof) == ("cancelled", None)
+    first = cancelled.holes[0]  # it keeps a proof only if that was checked in time
+    assert (cancelled.status, bool(first.proof)) == ("cancelled", first.status == "proved")
 
 
 def test_ctrl_c_writes_the_proofs_that_were_found(server, tmp_path):

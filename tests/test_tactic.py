@@ -66,7 +66,25 @@ def test_a_false_goal_shows_its_counterexample_and_a_miss_its_closest_goals(edit
     editor.type(IMPORT + ENDLESS.replace("sorry", "bestfirst (seconds := 2)"))
     (miss,) = editor.messages()
     assert miss["severity"] == 1
-    assert "The closest goals:" in miss["message"]
+    assert "Stuck at:" in miss["message"]
+
+
+def test_its_own_name_in_a_string_is_no_call(editor):
+    text = 'theorem t : "bestfirst" = "best" ++ "first" := by bestfirst\n'
+    assert '"bestfirst" = "best" ++ "first" := by' in accept_all(editor, IMPORT + text)
+
+
+@pytest.mark.parametrize("proof", ["sorry", "by oops"])
+def test_it_says_when_its_proof_rests_on_a_theorem_that_is_not_proved(editor, proof):
+    text = f"opaque P : Nat → Prop\ntheorem all : ∀ n, P n := {proof}\n"
+    editor.type(IMPORT + text + "theorem one : P 1 := by bestfirst\n")
+    own = [each for each in editor.messages() if each["range"]["start"]["line"] == 3]
+    assert any(each["severity"] == 2 and "all" in each["message"] for each in own), own
+
+
+def test_a_second_lake_update_works(here, file):
+    run = here.run(file.parent, "lake", "update", "bestfirst")
+    assert (run.returncode, "warning" in run.stderr) == (0, False), run.stderr
 
 
 def test_an_edit_cancels_the_search(editor, here):

@@ -51,9 +51,9 @@ def machine(toolchain, program=BESTFIRST):
             made.run(scratch, "bestfirst", "stop", "--all")
 
 
-def over_stdio(here, folder):
+def over_stdio(here, folder, **more):
     words = {"command": "bestfirst", "args": ["mcp"]}
-    return Client(StdioServerParameters(**words, env=here.variables, cwd=folder))
+    return Client(StdioServerParameters(**words, env=here.variables | more, cwd=folder))
 
 
 async def said(client, tool, **arguments):

@@ -144,8 +144,8 @@ class FinalCheck(ABC):
         """Reject a proof that Lean accepts, if it changes the file or rests on a false theorem."""
         verdict, (at, hole) = attempt.verdicts[index], document.holes[index]
         if verdict.rejected and verdict.rejected.endswith(_CHANGED):  # as a structure's does
-            reason = f"{verdict.rejected}. {_STATE_IT}"
-            attempt.verdicts[index] = verdict.model_copy(update={"rejected": reason})
+            advised = f"{verdict.rejected}. {_STATE_IT}"
+            attempt.verdicts[index] = verdict.model_copy(update={"rejected": advised})
         if verdict.rejected or not attempt.finished:
             return
         # The theorem's own other holes are nothing that this proof uses.
