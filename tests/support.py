@@ -8,8 +8,8 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, replace
 from os.path import basename
 from pathlib import Path
 
@@ -23,11 +23,11 @@ from bestfirst.core.contracts.verifier import Source, State
 from bestfirst.core.runtime.memory_cache import MemoryCache
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.secrets import sha256
-from bestfirst.search.context import Context, Parameters
+from bestfirst.search.best_first.goals import BestFirst
+from bestfirst.search.context import HoleContext, JobContext, Parameters, Services
 from bestfirst.search.graph.nodes import Graph
 from bestfirst.search.jobs.job import JobWork
-from bestfirst.search.schedule import TimeBudget
-from bestfirst.search.strategies.best_first import BestFirst
+from bestfirst.search.shares import Share
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
 
@@ -189,13 +189,25 @@ class Scripted:
         return Proposal(self.candidates)
 
 
-def context(verifier, policy, graph, **given):
-    parameters = Parameters.for_policy(policy, **{"passes": 1, "expansions": 100} | given)
-    return Context(verifier, policy, parameters=parameters, graph=graph)
+def as_model(policy, concurrency=1):
+    """The policy as a step model that is used alone."""
+    own = policy.profile.model_copy(update={"concurrency": concurrency})
+    policy.profile = own.model_copy(update={"model": own})
+    return policy
+
+
+def context(verifier, policy, graph, planners=(), **given):
+    services = Services(verifier, policy, planners)
+    parameters = replace(
+        Parameters.default(services, 1), **{"passes": 1, "expansions": 100} | given
+    )
+    return HoleContext(JobContext(services, parameters), graph)
 
 
 async def search(context, root, seconds=60):
-    return await context.use(BestFirst).solve(root, TimeBudget.of(seconds))
+    async with aclosing(BestFirst(context)) as best:
+        with Share().paying() as allowance:
+            return await best.solve(root, allowance.on_clock(seconds))
 
 
 async def first_state(verifier, text):
@@ -217,9 +229,9 @@ async def rooted(verifier, text):
 
 async def work_on(verifier, settings, planners, source, policy, **fields):
     """One job, with no store and no HTTP. Gives its status and its report."""
-    shared = Context(verifier, policy, planners, MemoryCache(60))
+    shared = Services(verifier, policy, planners, MemoryCache(60))
     defaults = {"planner": "always", "budget": {"seconds": 40, "step_seconds": 3}}
-    request = ProveRequest(source=source, search={"reuse": False}, **defaults | fields)
+    request = ProveRequest(source=source, **{"search": {"reuse": False}} | defaults | fields)
     work = JobWork(settings, shared, request, request.budget.seconds)
     return await work.run(), work.report
 

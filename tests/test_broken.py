@@ -89,7 +89,7 @@ async def test_a_proof_that_does_not_parse_ends_before_what_is_no_proof(backend,
         "section\ntheorem a : 1 = 1 := «begin\n  refl,\nend»\nend\n",
         "section\ntheorem a : 1 = 1 := «begin\n  refl,»\nend\n",
         'theorem a : 1 = 1 := «by\n  exact (f» "x\n  def s := "y"\n',
-        "theorem a : 1 = 1 := «by\n  exact a» ) ) attribute [simp] double",
+        "theorem a : 1 = 1 := «by\n  exact a ) )» attribute [simp] double",
     ],
     ids=range(10),
 )

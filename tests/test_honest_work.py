@@ -35,7 +35,7 @@ PROVED = {
     "  constructor\n  · first | omega | sorry\n  · sorry\n",
     "alike in one hole": "example : (3 - 4 : Nat) ≤ 0 ∧ (3 - 4 : Rat) ≤ 0 := by sorry\n",
     "section instance": "variable {α : Type} [BEq α] [LawfulBEq α]\n"
-    "def self (a : α) : { b : Bool // b = true } := ⟨a == a, sorry⟩\n",
+    "example (a : α) : { b : Bool // b = true } := ⟨a == a, sorry⟩\n",
     "default in a section": "variable (m : Nat) (big : m > 3)\n"
     "structure S where\n  n : Nat\n  h : n < n + 12 := sorry\n",
     "goal about a hole": "example : (#[1, 2][1]'(by sorry)) + 0 = #[1, 2][1]! := by sorry\n",
@@ -64,10 +64,13 @@ def test_a_section_hypothesis_is_used_only_where_it_is_needed(server, environmen
 
 def test_verify_warns_of_what_a_proof_takes_from_its_section(api):
     source = "class Good (n : Nat) : Prop where\n  big : 5 < n\nvariable (n : Nat) [g : Good n]\n"
-    for last in ("def d : Fin n := ⟨0, sorry⟩", "example : 0 < n := sorry"):
-        body = {"source": source + last, "proof": "exact Nat.lt_trans (by decide) g.big"}
-        reply = api.post("/verify", json=body).json()
-        assert (reply["valid"], "`g`" in reply["warnings"][0]) == (True, True)
+    proof = "exact Nat.lt_trans (by decide) g.big"
+    example, definition = (
+        api.post("/verify", json={"source": source + last, "proof": proof}).json()
+        for last in ("example : 0 < n := sorry", "def d : Fin n := ⟨0, sorry⟩")
+    )
+    assert (example["valid"], "`g`" in example["warnings"][0]) == (True, True)
+    assert (definition["valid"], "signature" in definition["reason"]) == (False, True)
 
 
 POSITIVE = "variable (n : Nat) (h : n > 0)\n"
@@ -114,7 +117,7 @@ def test_a_refutation_speaks_of_all_that_a_proof_may_use(server, source, status)
         (
             'macro "later" : tactic => `(tactic| sorry)\ntheorem t : 1 = 1 := by later',
             "invalid",
-            ["Line 2", "`later`", "macro"],
+            ["Line 2", "`later`", "no hole"],
         ),
         (
             "theorem t (a : Nat) (h : 0 < a) : a / a = 1 := by\n"

@@ -12,7 +12,8 @@ HOLE = "theorem last (a : Nat) : a + 0 = a := by sorry\n"
 
 
 async def outcome(verifier, text, tactic):
-    (step,) = await verifier.run((await first_state(verifier, text))[0], [tactic], RunOptions())
+    state, _ = await first_state(verifier, text)
+    (step,) = await verifier.run(state, [tactic], RunOptions(by_user=True))
     return step.outcome
 
 

@@ -14,7 +14,7 @@ from bestfirst.core.contracts.policy import Query
 from bestfirst.core.settings import Settings
 from bestfirst.tactic.factory import open_policy
 from standin import HANG, StandIn, error, says, serving
-from support import context, rooted, running, search
+from support import ENDLESS, context, rooted, running, search
 
 QUERY = Query("⊢ True", 1, 1.3)
 EASY = "theorem t (a b : Nat) (h : a < b) : a ≠ b := by sorry"
@@ -191,7 +191,7 @@ async def test_the_mix_ranks_both_policies_together(standin, verifier):
     async with open_policy(Settings(model_url=standin.url, model="m")) as policy:
         profile, found = policy.profile, (await policy.propose(query)).candidates
     assert (profile.name, profile.width, profile.reads_outline) == ("m+builtin", 3, True)
-    assert profile.alpha < 1 and standin.requests[0]["n"] == 3
+    assert standin.requests[0]["n"] == 3
     assert found == sorted(found, key=lambda candidate: -candidate.score)
     sources = {candidate.tactic: candidate.policy for candidate in found}
     assert (sources["exact Nat.ne_of_lt h"], sources["omega"]) == ("m", "builtin")
@@ -226,9 +226,10 @@ async def test_a_refusal_costs_the_mix_one_goal_only(standin):
         assert (await policy.propose(QUERY)).warning is None
 
 
-@pytest.mark.parametrize(("mix", "status"), [(True, "proved"), (False, "error")])
+@pytest.mark.parametrize(("mix", "status"), [(True, "not_proved"), (False, "error")])
 def test_a_job_reports_a_dead_model(environment, tmp_path, down, mix, status):
-    with running(tmp_path, model_url=down, mix=mix, workers=1) as server:
-        job = server.prove(EASY)
+    with running(tmp_path, model_url=down, mix=mix, workers=1, model_retries=0) as server:
+        job = server.prove(ENDLESS, 4)
+        assert server.prove(EASY, search={"policy": "rules"})["status"] == "proved"
     assert job["status"] == status
     assert "cannot be reached" in ("".join(job["warnings"]) if mix else job["detail"])

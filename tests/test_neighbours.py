@@ -7,7 +7,7 @@ from bestfirst.core.contracts.jobs import JobStatus, ProveRequest
 from bestfirst.core.contracts.verifier import Source, State
 from bestfirst.core.runtime.memory_cache import MemoryCache
 from bestfirst.core.settings import Settings
-from bestfirst.search.context import Context
+from bestfirst.search.context import Services
 from bestfirst.search.jobs.job import JobWork
 from bestfirst.search.neighbours.index import Index, indexed
 from bestfirst.search.neighbours.renaming import Renaming
@@ -32,7 +32,7 @@ class Clueless(Scripted):
 async def proof_of(verifier, text, owner="", cache=None, **search):
     budget = {"seconds": 30, "passes": 1}
     request = ProveRequest(source=text, budget=budget, search=search, planner="off")
-    work = JobWork(Settings(), Context(verifier, Clueless(), cache=cache), request, 30, owner)
+    work = JobWork(Settings(), Services(verifier, Clueless(), cache=cache), request, 30, owner)
     assert await work.run() in (JobStatus.PROVED, JobStatus.NOT_PROVED)
     return work.report.holes[0].proof
 
@@ -88,7 +88,7 @@ theorem both_one (n : Nat) : Sealed n ∧ n < n + 1 := by
   exact Nat.lt_succ_self n
 theorem both_two (k : Nat) : Sealed k ∧ k < k + 2 := by sorry"""
     request = ProveRequest(source=text, planner="off")
-    work = JobWork(Settings(), Context(verifier, Clueless("omega")), request, 60)
+    work = JobWork(Settings(), Services(verifier, Clueless("omega")), request, 60)
     assert await work.run() is JobStatus.PROVED
     assert "unseal_it" in work.report.holes[0].proof
 

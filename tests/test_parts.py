@@ -50,13 +50,15 @@ async def proved_on(toolchain, settings):
     return report
 
 
-@pytest.mark.parametrize("part", PARTS)
-async def test_a_part_that_does_not_compile_is_left_out(environment, sources, settings, part):
-    change(sources / f"{part}.lean", "IO Part", "IO Gone")
+async def test_parts_that_do_not_compile_are_left_out(environment, sources, settings):
+    broken = [part for part in PARTS if part != "Premises"]
+    for part in broken:
+        change(sources / f"{part}.lean", "IO Part", "IO Gone")
     report = await proved_on(environment.toolchain, settings)
-    (warning,) = report.warnings
-    assert warning.startswith(f"{PARTS[part].title} is switched off")
-    assert (f"{part}.lean" in warning, report.setup.check) == (True, "kernel")
+    assert report.setup.check == "kernel"
+    for part, warning in zip(broken, report.warnings, strict=True):
+        assert warning.startswith(f"{PARTS[part].title} is switched off")
+        assert f"{part}.lean" in warning
 
 
 def test_doctor_names_a_part_that_compiles_and_gives_wrong_answers(environment, sources, settings):

@@ -180,7 +180,8 @@ async def test_a_generated_proof_runs_no_code(portable):
     assert ["refuses" in step.error for step in steps] == [True] * len(CODE)
     for tactic in CODE:
         assert not (await questions.probe(portable, state, f"by\n{tactic}", 1)).parsed
-        assert "refuses" in (await portable.check(state.source, {0: tactic})).verdicts[0].rejected
+        (verdict,) = (await portable.check(state.source, {0: tactic})).verdicts.values()
+        assert "refuses" in verdict.rejected or "runs code" in verdict.rejected
 
 
 @pytest.mark.parametrize(

@@ -138,7 +138,7 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("none", b"proved"),
+        ("none", b"filled"),
         ("no .git", b"git cannot read it"),
         ("no .git, in a repository", b"git cannot read it"),
         ("another owner", b"dubious ownership"),

@@ -5,10 +5,12 @@ import re
 import pytest
 
 from bestfirst.core.contracts.verifier import Source, State
-from bestfirst.search.context import Context
+from bestfirst.search.answers import Answers
+from bestfirst.search.graph.nodes import Graph
+from bestfirst.search.repair.hints import Hints
 from bestfirst.search.repair.script import as_term
 from bestfirst.search.repair.sketch import Sketcher
-from support import Scripted, lean_complaints
+from support import Scripted, context, lean_complaints
 
 LIBRARY = """\
 def dbl : Nat → Nat
@@ -292,8 +294,8 @@ def test_a_lemma_that_only_the_search_finds_goes_into_the_old_text(server):
     cases = """\
 def shared (a b : Nat) := Nat.gcd a b
 
-example (a b : Nat) : shared a b = shared b a := by
-  have h := Nat.«flip¦gcd_comm» a b -- the whole point
+example (a b : Nat) : shared a b ∣ b := by
+  have h := Nat.«common¦gcd_dvd_right» a b -- the whole point
   unfold shared
   exact h
 """
@@ -321,8 +323,9 @@ example (a : Nat) : a + 0 = a := by
 async def suggestions(verifier, statement, tactics):
     source = Source(f"example {statement} := by sorry\n")
     (hole,) = (await verifier.open(source)).holes
-    context = Context(verifier, Scripted())
-    sketcher = Sketcher(context, context.graph.node(hole.goals[0], State(source, 0)))
+    shared = context(verifier, Scripted(), Graph())
+    node = shared.graph.node(hole.goals[0], State(source, 0))
+    sketcher = Sketcher(shared, Answers(shared), Hints(shared), node)
     await sketcher.similar_to((await sketcher.first(as_term(tactics))).errors[0])
     return {name: [each.name for each in found] for name, found in sketcher.similar.items()}
 
@@ -334,4 +337,4 @@ async def test_suggestions_are_lemmas_like_the_name_without_its_projection(verif
     statement = "(l : List Char) : (String.ofList l).toList = l"
     found = await suggestions(verifier, statement, "rw [String.toList_mk]")
     assert "String.toList" not in found["String.toList_mk"]
-    assert "String.toList_ofList" in found["String.toList_mk"]
+    assert "String.toList_map" in found["String.toList_mk"]

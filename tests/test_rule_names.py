@@ -13,7 +13,8 @@ import Lean
 open Lean in
 run_meta
   let env ← getEnv
-  throwError " ".intercalate <| ("{}".splitOn " ").filter (Linter.isDeprecated env ·.toName)
+  let found := ("{}".splitOn " ").filter (Linter.isDeprecated env ·.toName)
+  throwError (String.intercalate " " found)
 """
 
 

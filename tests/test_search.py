@@ -12,7 +12,7 @@ from bestfirst.search.graph.frontier import Frontier
 from bestfirst.search.graph.nodes import Graph
 from bestfirst.search.graph.proof import Proof
 from bestfirst.search.polish.polisher import Polisher, closes
-from support import Scripted, context, rooted, search
+from support import Scripted, as_model, context, rooted, search
 
 START = State(Source(""), 0)
 
@@ -99,13 +99,14 @@ async def test_goals_that_share_a_witness_are_proved_together(verifier):
     assert await closes(verifier, root.state, root.proof.text)
 
 
-async def test_k_and_n_bound_the_search(verifier):
+@pytest.mark.parametrize(("source", "tactics"), [(as_model, 4), (lambda rules: rules, 8)])
+async def test_k_and_n_bound_the_search(verifier, source, tactics):
+    """The rules pool the passes of their two agents, and so go twice as deep."""
     graph, root = await rooted(verifier, "example : False := sorry")
-    shared = context(
-        verifier, Scripted("have := True.intro"), graph, passes=3, expansions=4, agents=2
-    )
+    policy = source(Scripted("have := True.intro"))
+    shared = context(verifier, policy, graph, passes=3, expansions=4, agents=2)
     assert not await search(shared, root, 60)
-    assert (shared.usage.passes, shared.usage.expansions, shared.usage.tactics) == (3, 12, 4)
+    assert (shared.usage.passes, shared.usage.expansions, shared.usage.tactics) == (3, 12, tactics)
 
 
 async def test_a_proof_found_by_the_last_expansion_counts(verifier):

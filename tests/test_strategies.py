@@ -1,26 +1,24 @@
 """What every strategy promises, and how a job spends its time."""
 
 import asyncio
+import math
 import re
-from contextlib import suppress
-from dataclasses import replace
-from pkgutil import resolve_name
 
 import pytest
 
 from bestfirst.core.contracts.policy import Candidate
 from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State, Step
+from bestfirst.core.runtime import meter
 from bestfirst.core.settings import Settings
 from bestfirst.planner.builtin import BuiltinPlanner
+from bestfirst.search.cores import Cores
 from bestfirst.search.graph import invariants
 from bestfirst.search.graph.nodes import Graph
-from bestfirst.search.schedule import STAGES, TimeBudget
-from bestfirst.search.strategies.refute import Refute
-from bestfirst.search.strategies.strategy import Portfolio
+from bestfirst.search.scheduler import Exit, Strategy, run_strategies
+from bestfirst.search.shares import Share, now
+from bestfirst.search.strategies import Strategies
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from support import ENDLESS, ROOT, Scripted, context, rooted, search, work_on
-
-NAMES = sorted({stage.strategy for stage in STAGES} | {"best_first.BestFirst", "refute.Refute"})
 
 
 async def below(verifier, text, tactic):
@@ -28,40 +26,81 @@ async def below(verifier, text, tactic):
     graph, root = await rooted(verifier, text)
     (step,) = await verifier.run(root.state, [tactic], RunOptions())
     edge = graph.record(root, Candidate(tactic, 0, "test"), step)
-    shared = context(verifier, BuiltinPolicy(), graph, planner="auto", passes=None, agents=2)
-    return replace(shared, planners=[BuiltinPlanner()]), edge.children
+    given = {"planner": "always", "passes": None, "agents": 2}
+    return context(verifier, BuiltinPolicy(), graph, [BuiltinPlanner()], **given), edge.children
 
 
-@pytest.mark.parametrize("name", NAMES)
-async def test_a_strategy_returns_from_a_goal_that_it_cannot_settle(verifier, name):
-    shared, (node,) = await below(
-        verifier, ENDLESS, "cases n with | zero => exists 0 | succ n => ?_"
+async def test_each_exit_of_the_scheduler(verifier):
+    text = ENDLESS.replace("∃ k,", "n + 1 = 1 + n ∧ n - 1 + 1 = n ∧ ∃ k,")
+    shared, goals = await below(verifier, text, "refine ⟨?_, ?_, ?_⟩")
+    exits = [
+        await run_strategies(Strategies(shared).table(), goal, now() + seconds)
+        for goal, seconds in zip(goals, (60, 60, 1), strict=True)
+    ]
+    assert exits == [Exit.PROVED, Exit.REFUTED, Exit.OUT_OF_TIME]
+    assert not any(node.running for node in shared.graph.nodes.values())
+    table = Strategies(context(verifier, Scripted("fail"), shared.graph)).table()
+    assert await run_strategies(table, goals[2], math.inf) is Exit.EXHAUSTED
+
+
+def working(cores, order, name, seconds=1.0):
+    """A strategy that only takes turns, each of which counts as so many seconds of Lean work."""
+
+    async def work(_, allowance):
+        async with allowance.next(60).limit():
+            while True:
+                async with cores.turn():
+                    order.append(name)
+                    await asyncio.sleep(0)
+                    meter.record("tactics", seconds)
+
+    return work
+
+
+async def test_the_next_core_goes_to_the_least_work_for_its_weight_over_all_holes():
+    cores, order, graph = Cores(1), [], Graph()
+    holes = {
+        "a": [Strategy(working(cores, order, "heavy"), Share(3))],
+        "b": [
+            Strategy(working(cores, order, "light"), Share(1)),
+            Strategy(working(cores, order, "slow", seconds=5), Share(1)),
+        ],
+    }
+    await asyncio.gather(
+        *(run_strategies(table, graph.node(goal, None), math.inf) for goal, table in holes.items())
     )
-    strategy = shared.use(resolve_name(f"bestfirst.search.strategies.{name}"))
-    for _ in range(2):  # a later call goes on
-        assert not await asyncio.wait_for(strategy.solve(node, TimeBudget.of(0.5)), 60)
-    assert not node.running
+    counts = [order[:63].count(name) for name in ("heavy", "light", "slow")]
+    assert counts == pytest.approx([45, 15, 3], abs=1)
 
 
-async def test_strategies_work_on_any_node(verifier):
-    text = "example (a b : Nat) : a + b = b + a ∧ a - b + b = a := by sorry"
-    shared, (true, false) = await below(verifier, text, "constructor")
-    assert await shared.use(Portfolio).solve(true, TimeBudget.of(60)) and true.proved
-    assert await shared.use(Refute).solve(false, TimeBudget.of(10)) and false.counterexample
+async def test_the_budget_only_ends_the_work():
+    async def order_under(seconds):
+        cores, order = Cores(1), []
+        first = Strategy(working(cores, order, "first"), Share(1))
+        second = Strategy(working(cores, order, "second"), Share(1), first, lead=10)
+        await run_strategies([first, second], Graph().node("goal", None), now() + seconds)
+        return order
+
+    order = await order_under(60)
+    assert order == await order_under(6000)
+    assert 10 <= order.index("second") <= 15
 
 
 async def test_the_manuals_strategy_works(verifier):
     manual = (ROOT / "docs/architecture.md").read_text().partition("### Adding a strategy")[2]
-    names = dict.fromkeys(["Context", "Node", "TimeBudget"], object)
-    names |= {"asyncio": asyncio, "suppress": suppress, "Candidate": Candidate}
-    names["RunOptions"] = RunOptions
+    names = dict.fromkeys(["HoleContext", "Node", "Allowance"], object)
+    names |= {"Candidate": Candidate, "RunOptions": RunOptions}
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
     graph, root = await rooted(verifier, "example : 2 ^ 70 % 7 = 2 := by sorry")
-    assert (
-        await context(verifier, Scripted(), graph)
-        .use(names["OneShot"])
-        .solve(root, TimeBudget.of(60))
-    )
+    strategy = Strategy(names["OneShot"](context(verifier, Scripted(), graph)).solve, Share(1))
+    assert await run_strategies([strategy], root, math.inf) is Exit.PROVED
+
+
+async def test_a_slow_tactic_does_not_take_the_whole_budget(verifier):
+    graph, root = await rooted(verifier, "example : 1 = 1 := by sorry")
+    slow = "repeat sleep 100"
+    assert await search(context(verifier, Scripted(slow, "rfl"), graph), root, 8)
+    assert root.edges[slow].outcome is Outcome.TIMEOUT
 
 
 def test_the_invariants_notice_a_broken_graph():
@@ -75,10 +114,9 @@ def test_the_invariants_notice_a_broken_graph():
 
 async def test_an_idle_agent_takes_the_tactics_behind_a_slow_one(verifier):
     graph, root = await rooted(verifier, "example : 1 = 1 := by sorry")
-    policy = Scripted("sleep 2900; fail", "rfl", step=0.01)
-    policy.profile = policy.profile.model_copy(update={"samples": False})
+    policy = Scripted("sleep 1400; fail", "rfl", step=0.01)
     assert await search(context(verifier, policy, graph, agents=2, passes=2), root)
-    assert "sleep 2900; fail" not in root.edges
+    assert "sleep 1400; fail" not in root.edges
 
 
 async def test_every_hole_gets_its_cheap_tactics_before_any_gets_a_deep_search(verifier):
@@ -95,6 +133,8 @@ async def test_every_hole_gets_its_cheap_tactics_before_any_gets_a_deep_search(v
 def test_a_job_tells_where_its_time_went(server):
     job = server.prove("example (a b : Nat) (h : a < b) : a + 1 ≤ b + 41 := by sorry")
     assert {"file", "outlines", "tactics", "check"} <= job["usage"]["lean_seconds"].keys()
+    assert (job["holes"][0]["found_by"], job["usage"]["bottleneck"]) == (["builtin"], None)
+    assert 'bestfirst_proofs_total{source="builtin"}' in server.http.get("/metrics").text
     (root, *_) = server.http.get(f"/jobs/{job['id']}/tree").json()["nodes"]
     (used,) = [tried for tried in root["tried"] if tried["in_proof"]]
     assert used["rule"] == "omega"

@@ -44,10 +44,10 @@ def later(value):
 def contract_shapes():
     for found in pkgutil.iter_modules(contracts.__path__):
         module = import_module(f"{contracts.__name__}.{found.name}")
-        for name, shape in vars(module).items():
+        for shape in vars(module).values():
             is_own = isinstance(shape, type) and shape.__module__ == module.__name__
             is_shape = is_own and (issubclass(shape, BaseModel) or is_dataclass(shape))
-            if is_shape and name != "CheckpointPolicy":  # it wraps a policy, and is never sent
+            if is_shape:
                 yield shape
 
 

@@ -133,7 +133,7 @@ def test_no_proof_rests_on_a_theorem_that_was_refuted_in_another_file(here, tmp_
     bad = "def f (n : Nat) := n + 1\n@[simp] theorem bad (n : Nat) : f n = n := sorry\n"
     user = "import Demo.Bad\ntheorem t (n : Nat) : n ≤ f n := by\n  exact Nat.old_name n\n"
     run = here.run(project_of(tmp_path, user, Bad=bad), "bestfirst", "fix")
-    assert (run.returncode, "1 repaired, 1 false" in run.stderr) == (1, True), run.stderr
+    assert (run.returncode, "1 false, 1 repaired" in run.stderr) == (1, True), run.stderr
     (tmp_path / "Demo/Bad.lean").write_text(bad.partition("@[simp]")[0])
     assert here.run(tmp_path, "lake", "build", "--wfail").returncode == 0
 

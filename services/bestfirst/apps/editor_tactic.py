@@ -36,8 +36,8 @@ def _request(call: dict[str, Any]) -> dict[str, Any]:
     The tactic gives the byte ranges of both, as Lean's parser has found them.
     """
     text = call["text"].encode()
-    words = dict.fromkeys(call.get("imports", []), "")
-    words |= dict.fromkeys(call.get("calls", []), "sorry")
+    words = dict.fromkeys(map(tuple, call.get("imports", [])), "")
+    words |= dict.fromkeys(map(tuple, call.get("calls", [])), "sorry")
     words[call["start"], call["stop"]] = "sorry"
     source, done = "", 0
     for (start, stop), word in sorted(words.items()):

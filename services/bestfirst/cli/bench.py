@@ -30,6 +30,9 @@ def bench(
     attempts: Annotated[int, typer.Option(min=1, help="At each problem: the k of pass@k.")] = 1,
     jobs: Annotated[int, typer.Option(min=1, max=100, help="Attempts at once.")] = 1,
     seconds: Annotated[float | None, typer.Option(help="Of search, for an attempt.")] = None,
+    policy: Annotated[
+        str | None, typer.Option(help="rules, model or both. Default: as the settings say.")
+    ] = None,
     passes: Annotated[int | None, typer.Option(help="K.")] = None,
     width: Annotated[int | None, typer.Option(help="W.")] = None,
     expansions: Annotated[int, typer.Option(help="N.")] = 600,
@@ -56,7 +59,13 @@ def bench(
                 "environment": environment,
                 "planner": planner,
                 "budget": {"seconds": seconds, "passes": passes, "expansions": expansions},
-                "search": {**search, "seed": seed, "checkpoint": checkpoint, "reuse": False},
+                "search": {
+                    **search,
+                    "policy": policy,
+                    "seed": seed,
+                    "checkpoint": checkpoint,
+                    "reuse": False,
+                },
             }
             | ({"repair": True} if repair else {})
         )

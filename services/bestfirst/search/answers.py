@@ -7,16 +7,16 @@ from typing import Any, TypeVar
 
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.outline import Outline, Premise, Premises
-from bestfirst.core.contracts.verifier import State, Verifier
-from bestfirst.search.context import Context
+from bestfirst.core.contracts.verifier import Lean, State
+from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node
 
 T = TypeVar("T")
 
 
 class Answers:
-    def __init__(self, context: Context) -> None:
-        self._verifier = context.verifier
+    def __init__(self, context: HoleContext) -> None:
+        self._verifier = context.lean
         self._named = [Premise(name=n, relevance=1, simp=False) for n in context.parameters.lemmas]
         self._asking: defaultdict[tuple[Node, object], asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -34,7 +34,7 @@ class Answers:
     async def _once(
         self,
         node: Node,
-        question: Callable[[Verifier, State], Awaitable[T]],
+        question: Callable[[Lean, State], Awaitable[T]],
         keep: Callable[[T], bool] = lambda _: True,
     ) -> T:
         async with self._asking[node, question]:

@@ -16,42 +16,40 @@ from bestfirst.core.lean_style import Style
 from bestfirst.core.runtime.meter import metering
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.limits import budget_seconds
-from bestfirst.search.context import Context, Parameters
+from bestfirst.search.context import JobContext, Parameters, Services
 from bestfirst.search.hole import HoleWork
-from bestfirst.search.schedule import TimeBudget
 from bestfirst.search.scoring import chosen_scores
-from bestfirst.search.tokens import TokenBudget
+from bestfirst.search.shares import now
 
 # What follows the hole's own command cannot matter, and would only take time.
 _NEXT_COMMAND = re.compile(r"^(?:theorem|lemma|example|section|namespace|#\w+) ", re.MULTILINE)
 
 
 async def prove_at_cursor(
-    settings: Settings, context: Context, request: GoalRequest, owner: str
+    settings: Settings, services: Services, request: GoalRequest, owner: str
 ) -> GoalReply:
     allowed = budget_seconds(
         settings, owner, ProveRequest(source="", budget=Budget(seconds=request.seconds))
     )
     seconds = request.seconds or min(settings.goal_seconds, allowed)
     source = Source(_without_rest(request), request.environment, owner=owner, urgent=True)
-    opened = await context.verifier.open(source, [request.line])
+    opened = await services.verifier.open(source, [request.line])
     index, hole = _hole_at(opened, request)
-    agents = min(settings.workers, MOST_AGENTS)
-    own = {"agents": agents, "planner": "auto", "lemmas": tuple(request.lemmas)}
-    context = replace(
-        context.for_job(),
-        parameters=Parameters.for_policy(context.policy, **own),
-        lean=opened.lean,
-        scores=await chosen_scores("auto", settings, context.verifier, source, opened),
+    parameters = Parameters.default(services, min(settings.workers, MOST_AGENTS))
+    job = JobContext(
+        services,
+        replace(parameters, planner="auto", lemmas=tuple(request.lemmas)),
+        version=opened.lean,
+        scores=await chosen_scores("auto", settings, services.verifier, source, opened),
         cache_scope=f"{owner} {opened.fingerprint}",
-        tokens=TokenBudget(settings.planner_job_tokens),
+        tokens=settings.planner_job_tokens,
     )
-    work, start = HoleWork(context, source, index, hole), time.monotonic()
-    with metering(context.usage.lean_seconds):
-        await work.solve(TimeBudget.of(seconds))
+    work, start = HoleWork(job, source, index, hole), time.monotonic()
+    with metering(job.usage.lean_seconds):
+        await work.solve(now() + seconds)
     found = work.report.model_dump(include=set(GoalReply.model_fields))
     reply = GoalReply(**found, seconds=round(time.monotonic() - start, 3))
-    reply.warnings, reply.notice = opened.warnings + context.warnings, opened.sandbox_notice
+    reply.warnings, reply.notice = opened.warnings + job.warnings, opened.sandbox_notice
     reply.replacement = reply.proof and _replacement(request, reply.proof)
     return reply
 

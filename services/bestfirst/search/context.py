@@ -1,25 +1,75 @@
-"""All that a strategy works with, in one object.
-
-A service makes one. A job narrows it with `dataclasses.replace`, and a hole with `for_hole`.
-"""
+"""What a search works with, in one record for each lifetime: a service, a job and a hole."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, field
+from typing import Literal
 
 from bestfirst.core.contracts.cache import SubgoalCache
-from bestfirst.core.contracts.jobs import PlanStep, Usage
+from bestfirst.core.contracts.errors import BadRequestError
+from bestfirst.core.contracts.jobs import PlanStep, SearchOptions, Usage
 from bestfirst.core.contracts.planner import Planner
-from bestfirst.core.contracts.policy import Policy
-from bestfirst.core.contracts.verifier import BrokenProof, Verifier
+from bestfirst.core.contracts.policy import OnePolicy, Policy, model_profile
+from bestfirst.core.contracts.verifier import BrokenProof, Lean, Verifier
 from bestfirst.core.scores import Scores
+from bestfirst.search.best_first.sampling import Sampling
+from bestfirst.search.cores import Cores, ScheduledLean
 from bestfirst.search.graph.nodes import Graph
-from bestfirst.search.tokens import TokenBudget
-
-T = TypeVar("T")
+from bestfirst.search.planning.tokens import TokenBudget
 
 # Asks another search worker to answer the call with this id, as the helper with this number.
 Summon = Callable[[str, int], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Services:
+    verifier: Verifier
+    policy: Policy
+    planners: Sequence[Planner] = ()
+    cache: SubgoalCache | None = None
+    summon: Summon | None = None
+    outage_seconds: Callable[[], float] = float  # for which a service has been out of reach
+
+    def sources(self, choice: str | None, checkpoint: str | None) -> "Sources":
+        """With no `choice`, a checkpoint is used alone, and otherwise the settings decide."""
+        policy, whole = self.policy, self.policy.profile
+        rules = OnePolicy(policy, whole.rules, "rules") if whole.rules else policy
+        model = OnePolicy(policy, whole.model, "model") if whole.model else None
+        if checkpoint:
+            profile = model_profile(checkpoint, whole.concurrency)
+            model = OnePolicy(policy, profile, "model", checkpoint)
+        if choice is None and model:
+            choice = "both" if whole.reads_outline and not checkpoint else "model"
+        if choice in ("model", "both") and not model:
+            raise BadRequestError(
+                f"search.policy is `{choice}`, and there is no model (model_url)."
+            )
+        return Sources(None if choice == "model" else rules, None if choice == "rules" else model)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where a job's steps come from."""
+
+    rules: Policy | None
+    model: Policy | None
+
+    @property
+    def name(self) -> str:
+        return "+".join(each.profile.name for each in (self.model, self.rules) if each)
+
+    @property
+    def first(self) -> Policy:
+        found = self.rules or self.model
+        assert found
+        return found
+
+    def with_defaults(self, search: SearchOptions, agents: int) -> SearchOptions:
+        """With both, the width and the temperature are the model's, and alpha is the rules'."""
+        sampled = (self.model or self.first).profile
+        choice = "both" if self.rules and self.model else "rules" if self.rules else "model"
+        defaults = {"width": sampled.width, "temperature": sampled.temperature, "policy": choice}
+        defaults |= {"alpha": self.first.profile.alpha, "agents": agents}
+        return search.model_copy(update=defaults | search.model_dump(exclude_none=True))
 
 
 @dataclass(frozen=True)
@@ -29,6 +79,8 @@ class Parameters:
     width: int
     temperature: float
     alpha: float
+    policy: str | None = None
+    checkpoint: str | None = None
     agents: int = 1
     seed: int = 0
     passes: int | None = None
@@ -41,61 +93,67 @@ class Parameters:
     neighbours: bool = True
 
     @classmethod
-    def for_policy(cls, policy: Policy, **given: Any) -> "Parameters":
-        defaults = policy.profile.model_dump(include={"width", "temperature", "alpha"})
-        return cls(**defaults | given)
+    def default(cls, services: Services, agents: int) -> "Parameters":
+        search = services.sources(None, None).with_defaults(SearchOptions(), agents)
+        return cls(**search.model_dump(exclude={"reuse", "scores"}))
 
 
-@dataclass(frozen=True)
-class Context:
-    # The service's.
-    verifier: Verifier
-    policy: Policy
-    planners: Sequence[Planner] = ()
-    cache: SubgoalCache | None = None
-    summon: Summon | None = None
-    outage_seconds: Callable[[], float] = float  # for which a service has been out of reach
-    # The job's.
-    parameters: Parameters = field(default=Parameters(width=1, temperature=0, alpha=0))
-    lean: str = ""  # its version
-    scores: Scores | None = None
-    cache_scope: str = ""  # goals are shared among the jobs that have the same
-    usage: Usage = field(default_factory=Usage)
-    tokens: TokenBudget = field(default_factory=TokenBudget)
-    warnings: list[str] = field(default_factory=list)
-    # The hole's.
-    graph: Graph = field(default_factory=Graph)
-    line: int = 0
-    broken: BrokenProof | None = None  # the proof that it stands for
-    steps: list[PlanStep] = field(default_factory=list)  # of its plans, as the job shows them
-    spent_before: dict[str, float] = field(default_factory=dict)  # by the job, when its turn began
-    _shared: dict[object, Any] = field(default_factory=dict)
-
-    @property
-    def recalls(self) -> bool:
-        """Whether it learns from its neighbours. A step model that is used alone stays alone."""
-        return bool(self.parameters.neighbours and self.line and self.policy.profile.reads_outline)
-
-    def for_job(self) -> "Context":
-        return replace(self, usage=Usage(), warnings=[])
-
-    def for_hole(self, graph: Graph, line: int = 0, broken: BrokenProof | None = None) -> "Context":
-        return replace(
-            self, graph=graph, line=line, broken=broken, steps=[], spent_before={}, _shared={}
-        )
-
-    def use(self, kind: Callable[["Context"], T]) -> T:
-        """The hole's one instance of a strategy, or of anything else made from a context."""
-        if kind not in self._shared:
-            self._shared[kind] = kind(self)
-        found: T = self._shared[kind]
-        return found
+class JobContext:
+    def __init__(
+        self,
+        services: Services,
+        parameters: Parameters,
+        *,
+        version: str = "",
+        scores: Scores | None = None,
+        cache_scope: str = "",
+        usage: Usage | None = None,
+        tokens: int = 0,
+        warnings: list[str] | None = None,
+    ) -> None:
+        """Goals are shared among the jobs that have the same `cache_scope`."""
+        self.services = services
+        self.parameters = parameters
+        self.version = version  # of Lean
+        self.scores = scores
+        self.cache_scope = cache_scope
+        self.usage = usage or Usage()
+        self.tokens = TokenBudget(tokens)
+        self.warnings = [] if warnings is None else warnings
+        self.planners = () if parameters.planner == "off" else services.planners
+        self.sources = services.sources(parameters.policy, parameters.checkpoint)
+        self.cores = Cores(parameters.agents)
+        self.lean: Lean = ScheduledLean(services.verifier, self.cores)
+        model = self.sources.model
+        self.sampling = Sampling(model, self.usage, self.warn) if model else None
 
     def warn(self, warning: str | None) -> None:
         if warning and warning not in self.warnings:
             self.warnings.append(warning)
 
-    def allowance(self, kind: str, share: float, seconds: float) -> float:
-        """The seconds in Lean that this kind of work has left of its share of a budget."""
-        spent = self.usage.lean_seconds.get(kind, 0) - self.spent_before.get(kind, 0)
-        return share * seconds * self.parameters.agents - spent
+
+@dataclass(frozen=True)
+class HoleContext:
+    job: JobContext
+    graph: Graph = field(default_factory=Graph)
+    line: int = 0
+    broken: BrokenProof | None = None  # the proof that it stands for
+    steps: list[PlanStep] = field(default_factory=list)  # of its plans, as the job shows them
+
+    @property
+    def lean(self) -> Lean:
+        return self.job.lean
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.job.parameters
+
+    @property
+    def usage(self) -> Usage:
+        return self.job.usage
+
+    @property
+    def recalls(self) -> bool:
+        """Whether it learns from its neighbours. A step model that is used alone stays alone."""
+        reads_outline = self.job.sources.first.profile.reads_outline
+        return bool(self.parameters.neighbours and self.line and reads_outline)

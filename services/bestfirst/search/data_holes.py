@@ -10,12 +10,14 @@ from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.jobs import HoleStatus
 from bestfirst.core.contracts.verifier import OpenHole, Source, State
 from bestfirst.core.runtime.tasks import each_of
-from bestfirst.search import schedule
-from bestfirst.search.context import Context
+from bestfirst.search.context import JobContext
 from bestfirst.search.hole import HoleWork
-from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.scheduler import Exit
+from bestfirst.search.shares import now
 
 _MOST_VALUES = 8
+# The seconds on the clock under one value, and their factor from one round to the next.
+_FIRST_SECONDS, _GROWTH = 2.0, 4
 
 
 def dependent_groups(holes: Sequence[OpenHole]) -> list[list[int]]:
@@ -30,16 +32,22 @@ def dependent_groups(holes: Sequence[OpenHole]) -> list[list[int]]:
 
 class DataFiller:
     def __init__(
-        self, context: Context, holes: Sequence[HoleWork], errors: int, budget: TimeBudget
+        self, job: JobContext, holes: Sequence[HoleWork], errors: int, deadline: float
     ) -> None:
-        self._context = context
+        self._job = job
         self._holes = holes
         self._errors = errors  # that the text has elsewhere
-        self._budget = budget.until(schedule.DATA)
+        self._deadline = deadline
+        self._seconds = _FIRST_SECONDS
+        self._was_hurried = False
 
     async def fill(self, source: Source, opened: Sequence[OpenHole], group: list[int]) -> bool:
         """Leaves every hole of the group `found`, or all of them as they were."""
-        return await self._fill(source, opened, {at: at for at in group})
+        while not await self._fill(source, opened, {at: at for at in group}):
+            if not self._was_hurried or now() >= self._deadline:
+                return False
+            self._seconds, self._was_hurried = self._seconds * _GROWTH, False
+        return True
 
     async def _fill(
         self, source: Source, opened: Sequence[OpenHole], places: dict[int, int]
@@ -51,10 +59,10 @@ class DataFiller:
         place = places[first]
         rest = {at: other - (other > place) for at, other in places.items() if at != first}
         for value in await self._values(source, opened, place):
-            if not self._budget.left:
+            if now() >= self._deadline:
                 break
             copy = replace(source, text=_with_value(source.text, opened[place], value))
-            found = await self._context.verifier.open(copy)
+            found = await self._job.services.verifier.open(copy)
             errors = sum(message.severity == "error" for message in found.diagnostics)
             fits = len(found.holes) == len(opened) - 1 and errors <= self._errors
             if fits and await self._fill(copy, found.holes, rest):
@@ -64,7 +72,7 @@ class DataFiller:
 
     async def _values(self, source: Source, opened: Sequence[OpenHole], place: int) -> list[str]:
         """Those that pass the tests of the dependent goals, and then any of the right type."""
-        verifier, hole = self._context.verifier, opened[place]
+        verifier, hole = self._job.lean, opened[place]
         found: list[str] = []
         for goal in (goal for other in opened if place in other.needs for goal in other.goals):
             found += await questions.values(verifier, State(source, goal), (hole.line, hole.column))
@@ -75,10 +83,11 @@ class DataFiller:
     async def _prove(
         self, source: Source, opened: Sequence[OpenHole], places: dict[int, int]
     ) -> bool:
-        works = {at: HoleWork(self._context, source, p, opened[p]) for at, p in places.items()}
+        works = {at: HoleWork(self._job, source, p, opened[p]) for at, p in places.items()}
         searched = [work for work in works.values() if work.is_open]
-        turn = TimeBudget.of(self._budget.share(schedule.DATA_VALUE).left)
+        turn = min(now() + self._seconds, self._deadline)
         await each_of(lambda work: work.solve(turn), searched, len(searched))
+        self._was_hurried |= any(work.exit is Exit.OUT_OF_TIME for work in searched)
         if any(work.report.status is not HoleStatus.FOUND for work in searched):
             return False
         for at, work in works.items():

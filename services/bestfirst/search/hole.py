@@ -1,24 +1,21 @@
 """The work on one hole, from its goals to a candidate proof or a counterexample."""
 
+from dataclasses import replace
+
 from bestfirst.core.contracts import jobs
 from bestfirst.core.contracts.jobs import Hole, HoleStatus, StepStatus
 from bestfirst.core.contracts.verifier import BrokenProof, OpenHole, Source, State, how_to_allow
 from bestfirst.core.lean_style import Style
-from bestfirst.core.runtime.tasks import race
-from bestfirst.search.context import Context
-from bestfirst.search.graph.nodes import Graph, Node
+from bestfirst.search.best_first.rules import RuleSearch
+from bestfirst.search.context import HoleContext, JobContext
+from bestfirst.search.graph.nodes import Node
 from bestfirst.search.graph.proof import for_each_goal
 from bestfirst.search.polish.polisher import Polisher, closes
-from bestfirst.search.repair.hints import Hints
-from bestfirst.search.schedule import TimeBudget
-from bestfirst.search.strategies.best_first import BestFirst
-from bestfirst.search.strategies.cached import CachedSearch
-from bestfirst.search.strategies.draft import Draft
-from bestfirst.search.strategies.plan import Plans
-from bestfirst.search.strategies.refute import Refute
-from bestfirst.search.strategies.repair import Repair
-from bestfirst.search.strategies.strategy import Portfolio
+from bestfirst.search.scheduler import Exit, run_strategies
+from bestfirst.search.shares import Share
+from bestfirst.search.strategies import Strategies
 
+_CHEAP_SECONDS = 2  # at most, for one round of cheap tactics
 _OPEN_GOALS_SHOWN = 3
 _NO_VALUE = "No value was found under which the holes that depend on it could be proved."
 _GUESSED = "Lean guessed the measure, and another may do: name it with `termination_by`."
@@ -27,7 +24,7 @@ _GUESSED = "Lean guessed the measure, and another may do: name it with `terminat
 class HoleWork:
     def __init__(
         self,
-        context: Context,
+        job: JobContext,
         source: Source,
         index: int,
         opened: OpenHole,
@@ -35,7 +32,9 @@ class HoleWork:
         refusal: str | None = None,
     ) -> None:
         """`refusal` is why the final check refused an earlier search's proof."""
-        self._context = context.for_hole(Graph(), opened.line, broken)
+        self._context = HoleContext(job, line=opened.line, broken=broken)
+        self._strategies = Strategies(self._context)
+        self.exit: Exit | None = None  # of its last search
         self._index = index
         self._refusal = refusal
         self.source = source
@@ -68,40 +67,46 @@ class HoleWork:
         if search:
             self._context, self._index = search._context, search._index
             self.graph, self.roots = search.graph, search.roots
-            self.report.plan = search.report.plan
+            self.report.plan, self.report.found_by = search.report.plan, search.report.found_by
 
     async def try_stored(self, proof: str) -> None:
         """An earlier job's proof of this hole."""
-        if all([await closes(self._context.verifier, root.state, proof) for root in self.roots]):
+        if all([await closes(self._context.lean, root.state, proof) for root in self.roots]):
             self._context.usage.cache_hits += 1
+            self.report.found_by = ["cache"]
             self.report.status, self.report.proof = HoleStatus.FOUND, proof
 
-    async def try_cheap(self, budget: TimeBudget, floor: float) -> None:
-        """With one agent, and only the steps whose priority reaches `floor`."""
-        for root in self.roots:
-            await self._context.use(BestFirst).search_of(root).run(budget, 1, floor)
+    async def try_cheap(self, deadline: float, floor: float) -> None:
+        """Runs only the rules' steps whose priority reaches `floor`."""
+        with Share().paying() as whole:
+            allowance = replace(whole, deadline=deadline).next(_CHEAP_SECONDS)
+            for root in self.roots:
+                if isinstance(search := self._strategies.best_first.search_of(root), RuleSearch):
+                    await search.run(allowance, floor)
 
-    async def solve(self, budget: TimeBudget) -> None:
+    async def solve(self, deadline: float) -> None:
         """Leaves the hole `found`, `not_proved` or `refuted`."""
-        context = self._context
-        context.spent_before.update(context.usage.lean_seconds)
         if self.opened.is_data:
-            self.report.status, self.report.reason = (
-                HoleStatus.NOT_PROVED,
-                self._refusal or _NO_VALUE,
-            )
+            self.report.status = HoleStatus.NOT_PROVED
+            self.report.reason = self._refusal or _NO_VALUE
             return
         for root in self.roots:
-            try:
-                if not root.proved:
-                    strategies = context.use(Portfolio), context.use(Refute)
-                    await race(*(strategy.solve(root, budget) for strategy in strategies))
-            finally:
-                context.use(Plans).close()
             if not root.proved:
-                await self._give_up(root, budget)
+                await self._search(root, deadline)
+            if not root.proved:
+                await self._give_up(root)
                 return
         await self._write_proof()
+
+    async def _search(self, root: Node, deadline: float) -> None:
+        strategies = self._strategies
+        try:
+            self.exit = await run_strategies(strategies.table(), root, deadline)
+            with Share().paying() as allowance:
+                await strategies.repair.conclude(root, replace(allowance, deadline=deadline))
+        finally:
+            strategies.plans[0].close()
+            await strategies.best_first.aclose()
 
     async def stop(self) -> None:
         """After its search was cut short. A proof that it had found by then is kept."""
@@ -116,46 +121,52 @@ class HoleWork:
     async def _write_proof(self) -> None:
         context = self._context
         self.report.proof = for_each_goal([await self._polish(root) for root in self.roots])
+        edges = [edge for root in self.roots for edge in root.proof_edges()]
+        self.report.found_by = sorted({edge.candidate.policy for edge in edges})
         if self.report.repair and context.broken:
             style = Style.of(self.roots[0].state.source.text)
-            written = context.use(Repair).replacement(context.broken, self.report.proof, style)
+            written = self._strategies.repair.replacement(context.broken, self.report.proof, style)
             self.report.repair.replacement = written
         self.report.status = HoleStatus.FOUND
 
     def reopen(self) -> None:
         """After the final check has refused its proof. `solve` then looks for another."""
         self._refusal = self.report.reason
-        self._context = self._context.for_hole(self.graph, self.opened.line, self._context.broken)
+        self._context = replace(self._context, steps=[])
+        self._strategies = Strategies(self._context)
         self.report.status, self.report.reason = HoleStatus.SEARCHING, None
         self.report.plan = self._context.steps
         for root in self.roots:
             self.graph.retract(root)
 
     async def _polish(self, root: Node) -> str:
-        context = self._context
-        if root.proof.tactic in context.use(Repair).scripts:
+        strategies = self._strategies
+        if root.proof.tactic in strategies.repair.scripts:
             return root.proof.tactic
-        kept = context.use(Hints).kept
-        proof = await Polisher(context.verifier, root.state, root.proof, kept).polish()
-        plan = context.use(Plans).of(root)
-        plan.mark_used(proof)
-        if plan.proven:  # the root was proved from above, and not by its own search
-            await context.use(CachedSearch).share(root, proof)
+        kept = strategies.best_first.hints.kept
+        proof = await Polisher(self._context.lean, root.state, root.proof, kept).polish()
+        for plans in strategies.plans:
+            plans.of(root).mark_used(proof)
+        if self.exit:  # a cheap round's proof is found again sooner than it is looked up
+            await strategies.cached.share(root, proof)
         return proof.text
 
-    async def _give_up(self, root: Node, budget: TimeBudget) -> None:
-        context, report = self._context, self.report
-        search, refute = context.use(BestFirst).search_of(root), context.use(Refute)
-        if search.exhausted:  # perhaps before its test was due
-            await refute.test(root, budget)
+    async def _give_up(self, root: Node) -> None:
+        strategies, report, job = self._strategies, self.report, self._context.job
+        if self.exit is Exit.EXHAUSTED:  # perhaps before its test was due
+            await strategies.refute.test(root)
         report.status = HoleStatus.NOT_PROVED
         if root.counterexample is None:
             if len(self.roots) == 1:
-                report.partial_proof = context.use(Draft).partial_proof(root)
-            report.open_goals = [node.goal for node in search.stuck()[:_OPEN_GOALS_SHOWN]]
-            report.reason = self._why_not(exhausted=search.exhausted)
+                guessed = strategies.plans[1].of(root).partial_proof
+                report.partial_proof = strategies.draft.partial_proof(root) or guessed
+            stuck = strategies.best_first.stuck(root)
+            report.open_goals = [node.goal for node in stuck[:_OPEN_GOALS_SHOWN]]
+            report.reason = self._why_not(exhausted=self.exit is Exit.EXHAUSTED)
+            if job.sampling and job.sampling.asked and not job.usage.model_calls:
+                job.sampling.note_failure("The model answered no request in the job's time.")
         else:
-            await self._report_false(root, refute.cases[root])
+            await self._report_false(root, strategies.refute.cases[root])
         if self.opened.guessed_measure and report.status is HoleStatus.NOT_PROVED:
             report.counterexample, report.reason = None, f"{_GUESSED} {report.reason}"
 
@@ -181,7 +192,8 @@ class HoleWork:
         report.reason = f"This goal is false: {root.counterexample}"
         if root.state.source.urgent:  # an editor asks about this goal, and needs no verdict
             return
-        if whole := await self._context.verifier.refute(root.state.source, self._index, cases):
+        verifier = self._context.job.services.verifier
+        if whole := await verifier.refute(root.state.source, self._index, cases):
             report.status, report.reason = HoleStatus.REFUTED, f"Counterexample: {whole.values}"
             report.counterexample, report.refutation = whole.values, whole.refutation
             report.axioms = whole.axioms

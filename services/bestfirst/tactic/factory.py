@@ -8,8 +8,6 @@ from bestfirst.core.contracts.policy import Policy
 from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Registry
-from bestfirst.tactic.builtin.policy import BuiltinPolicy
-from bestfirst.tactic.mix import MixedPolicy
 from bestfirst.tactic.models.backends import open_sampler
 from bestfirst.tactic.models.policy import ModelPolicy
 from bestfirst.tactic.switch import SwitchingPolicy
@@ -22,14 +20,11 @@ async def open_policy(
     if settings.follow_run and not registry:
         raise SetupError("follow_run needs the registry's database (database_url).")
     async with AsyncExitStack() as stack:
-        enter, sampler = stack.enter_async_context, None
-        policy: Policy = BuiltinPolicy()
+        enter, sampler, model = stack.enter_async_context, None, None
         if settings.chosen_backend != "builtin":
             sampler = await enter(open_sampler(settings))
-            policy = await enter(aclosing(ModelPolicy(sampler, settings)))
-            if settings.mix:
-                policy = await enter(aclosing(MixedPolicy(policy, BuiltinPolicy(), settings)))
-        switch = SwitchingPolicy(policy, sampler, registry, settings)
+            model = await enter(aclosing(ModelPolicy(sampler, settings)))
+        switch = await enter(aclosing(SwitchingPolicy(model, sampler, registry, settings)))
         if settings.follow_run:
             await switch.catch_up(settings.follow_run)
             await enter(background(switch.follow(settings.follow_run)))

@@ -1,4 +1,4 @@
-"""A model's tactics and the built-in policy's in one ranking."""
+"""A model's tactics and the built-in policy's in one ranking, for an editor."""
 
 import asyncio
 import logging
@@ -29,9 +29,8 @@ class MixedPolicy:
     @property
     def profile(self) -> PolicyProfile:
         model, builtin = self._model.profile, self._builtin.profile
-        # The built-in steps never run out, so the model's depth-first alpha would never turn back.
-        changes = {"name": f"{model.name}+{builtin.name}", "alpha": builtin.alpha}
-        return model.model_copy(update={**changes, "reads_outline": True})
+        changes = {"name": f"{model.name}+{builtin.name}", "reads_outline": True}
+        return model.model_copy(update=changes)
 
     async def propose(self, query: Query) -> Proposal:
         own = self._builtin.profile

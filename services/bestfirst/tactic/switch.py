@@ -6,13 +6,13 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from bestfirst.core.contracts.errors import BestfirstError, SetupError
+from bestfirst.core.contracts.errors import BestfirstError, SetupError, UnavailableError
 from bestfirst.core.contracts.policy import Policy, PolicyProfile, Proposal, Query
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Checkpoint, Registry
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from bestfirst.tactic.mix import MixedPolicy
-from bestfirst.tactic.models.backends import load_locally
+from bestfirst.tactic.models.backends import concurrency_of, load_locally
 from bestfirst.tactic.models.policy import ModelPolicy
 from bestfirst.tactic.models.sampler import Sampler
 from bestfirst.tactic.models.sharing import SharedWork
@@ -31,12 +31,14 @@ class SwitchingPolicy:
 
     def __init__(
         self,
-        configured: Policy,
+        configured: Policy | None,
         sampler: Sampler | None,
         registry: Registry | None,
         settings: Settings,
     ) -> None:
-        self._configured = self._current = configured
+        """`configured` is the model of the settings, if they have one."""
+        self._configured = configured
+        self._rules = BuiltinPolicy()
         self._vllm = sampler if isinstance(sampler, VllmSampler) else None
         self._registry = registry
         self._settings = settings
@@ -44,14 +46,31 @@ class SwitchingPolicy:
         self._loaded: LRUCache[str, Policy] = LRUCache(_KEPT)
         self._loading: SharedWork[Policy] = SharedWork()
         self._in_vllm: set[str] = set()
+        self._serve(configured)
 
     @property
     def profile(self) -> PolicyProfile:
-        return self._current.profile
+        model, concurrency = self._model and self._model.profile, concurrency_of(self._settings)
+        parts = {"rules": self._rules.profile, "model": model, "concurrency": concurrency}
+        return self._merged.profile.model_copy(update=parts)
 
     async def propose(self, query: Query) -> Proposal:
-        policy = await self._named(query.checkpoint) if query.checkpoint else self._current
+        if query.checkpoint:
+            return await (await self._named(query.checkpoint)).propose(query)
+        policy = {"rules": self._rules, "model": self._model, None: self._merged}[query.part]
+        if policy is None:
+            raise UnavailableError("No step model is served any more.")
         return await policy.propose(query)
+
+    async def aclose(self) -> None:
+        if isinstance(self._merged, MixedPolicy):
+            await self._merged.aclose()
+
+    def _serve(self, model: Policy | None) -> None:
+        self._model = model
+        self._merged: Policy = model or self._rules
+        if model and self._settings.mix:
+            self._merged = MixedPolicy(model, self._rules, self._settings)
 
     async def follow(self, run: str) -> None:
         while True:
@@ -67,10 +86,9 @@ class SwitchingPolicy:
                 policy = self._configured
                 if name:
                     await (policy := await self._named(name)).propose(_TRIAL)
-                    if self._settings.mix:
-                        policy = MixedPolicy(policy, BuiltinPolicy(), self._settings)
-                self._served, self._current = name, policy
-                log.info("Now serving %s", policy.profile.name)
+                self._served = name
+                self._serve(policy)
+                log.info("Now serving %s", self.profile.name)
         except BestfirstError as error:
             log.error("Still serving %s. %s", self.profile.name, error)
             return False
@@ -91,7 +109,7 @@ class SwitchingPolicy:
             raise SetupError("The tactic service needs the registry's database (database_url).")
         checkpoint = await self._registry.get(name)
         settings = self._settings.model_copy(update={"model_max_tokens": checkpoint.tactic_tokens})
-        return ModelPolicy(await self._sampler(checkpoint), settings)
+        return ModelPolicy(await self._sampler(checkpoint), settings, is_ours=True)
 
     async def _sampler(self, checkpoint: Checkpoint) -> Sampler:
         if self._vllm is None:

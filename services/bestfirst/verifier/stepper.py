@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 # A step that once ran within its limit gets this much more when it is replayed under load.
 _REPLAY_SLACK = 3
 # Heartbeats are the main limit. A clock tighter than this misfires on a busy machine.
-_LEAST_SECONDS = 3
+_LEAST_SECONDS = 1.5
 _STEP_FIELDS = ("error", "keys", "axiom", "seconds")
 _OVERDUE = "The tactic ran out of time (tactic_seconds)."
 

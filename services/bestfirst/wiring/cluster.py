@@ -23,7 +23,7 @@ from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.planner.builtin import BuiltinPlanner
 from bestfirst.planner.factory import open_planners
-from bestfirst.search.context import Context
+from bestfirst.search.context import Services
 from bestfirst.tactic.editors.routes import editor_routes
 from bestfirst.tactic.editors.suggest import Suggester
 from bestfirst.tactic.factory import open_policy
@@ -57,7 +57,7 @@ async def api(settings: Settings) -> AsyncIterator[FastAPI]:
 
         app = await enter(open_api(settings, store, cluster.verifier, sessions, not_ready))
         add_editor_routes(
-            app, settings, Context(cluster.verifier, cluster.policy, [BuiltinPlanner()])
+            app, settings, Services(cluster.verifier, cluster.policy, [BuiltinPlanner()])
         )
         yield app
 

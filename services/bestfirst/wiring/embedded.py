@@ -13,7 +13,7 @@ from bestfirst.api.session_store import MemorySessions
 from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings
 from bestfirst.search.at_cursor import prove_at_cursor
-from bestfirst.search.context import Context
+from bestfirst.search.context import Services
 from bestfirst.search.quick import quick_proof
 from bestfirst.tactic.editors.routes import editor_routes
 from bestfirst.tactic.editors.suggest import Suggester
@@ -37,13 +37,13 @@ async def embedded(
         open_api(settings, prover.store, prover.verifier, sessions, not_ready) as app,
     ):
         app.state.environments, app.state.store = prover.verifier.states, prover.store
-        add_editor_routes(app, settings, prover.context)
+        add_editor_routes(app, settings, prover.services)
         yield app
 
 
-def add_editor_routes(app: FastAPI, settings: Settings, context: Context) -> None:
-    policy, verifier = context.policy, context.verifier
-    prove = partial(quick_proof, verifier, policy)
+def add_editor_routes(app: FastAPI, settings: Settings, services: Services) -> None:
+    policy, verifier = services.policy, services.verifier
+    prove = partial(quick_proof, services)
     app.include_router(editor_routes(Suggester(settings, policy, verifier, prove)))
-    at_cursor = partial(prove_at_cursor, settings, context)
+    at_cursor = partial(prove_at_cursor, settings, services)
     app.include_router(goal_routes(at_cursor, settings.max_running_jobs))

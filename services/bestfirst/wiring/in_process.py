@@ -16,7 +16,7 @@ from bestfirst.core.contracts.verifier import Source, Verification, Verifier
 from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.limits import budget_seconds
-from bestfirst.search.context import Context
+from bestfirst.search.context import Services
 from bestfirst.search.jobs.job import JobWork
 from bestfirst.verifier.environments import Environments
 from bestfirst.wiring.local import open_local
@@ -39,9 +39,9 @@ class _Jobs(Protocol):
 class _UnstoredJobs:
     """Runs jobs with no database, which would take longer to import than an easy proof takes."""
 
-    def __init__(self, settings: Settings, context: Context, stack: AsyncExitStack) -> None:
+    def __init__(self, settings: Settings, services: Services, stack: AsyncExitStack) -> None:
         self._settings = settings
-        self._context = context
+        self._services = services
         self._stack = stack
         self._room = asyncio.Semaphore(settings.max_running_jobs)
         self._running: dict[str, tuple[JobWork, asyncio.Task[JobStatus], datetime]] = {}
@@ -51,7 +51,7 @@ class _UnstoredJobs:
         if request.search.checkpoint:
             raise BadRequestError("A checkpoint needs the `data_dir` of its run (--data-dir).")
         seconds = budget_seconds(self._settings, "", request)
-        work, job_id = JobWork(self._settings, self._context, request, seconds), uuid.uuid4().hex
+        work, job_id = JobWork(self._settings, self._services, request, seconds), uuid.uuid4().hex
         task = await self._stack.enter_async_context(background(self._in_turn(work)))
         self._running[job_id] = work, task, datetime.now(UTC)
         return await self.get(job_id)
@@ -142,5 +142,5 @@ async def _open(
             yield prover.store, prover.verifier
         else:
             own = settings.model_copy(update={"follow_run": None})  # runs are in the store
-            context, verifier = await enter(open_local(own, environments))
-            yield _UnstoredJobs(settings, context, stack), verifier
+            services, verifier = await enter(open_local(own, environments))
+            yield _UnstoredJobs(settings, services, stack), verifier

@@ -9,7 +9,7 @@ from bestfirst.core.contracts.policy import Policy
 from bestfirst.core.runtime.memory_cache import MemoryCache
 from bestfirst.core.settings import Settings
 from bestfirst.planner.factory import open_planners
-from bestfirst.search.context import Context
+from bestfirst.search.context import Services
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @asynccontextmanager
 async def open_local(
     settings: Settings, environments: Environments, registry: "Registry | None" = None
-) -> AsyncIterator[tuple[Context, LeanVerifier]]:
+) -> AsyncIterator[tuple[Services, LeanVerifier]]:
     """The `registry` has the trained models that a request may name."""
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
@@ -33,7 +33,7 @@ async def open_local(
         verifier = LeanVerifier(settings, environments)
         stack.push_async_callback(verifier.close)
         planners, cache = await enter(open_planners(settings)), await enter(_open_cache(settings))
-        yield Context(verifier, policy, planners, cache), verifier
+        yield Services(verifier, policy, planners, cache), verifier
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.store.checkpoints import Registry
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
-from bestfirst.search.context import Context
+from bestfirst.search.context import Services
 from bestfirst.search.jobs.runner import run_queue
 from bestfirst.verifier.environments import Environments
 from bestfirst.verifier.service import LeanVerifier
@@ -21,7 +21,7 @@ from bestfirst.wiring.local import open_local
 class StoredProver:
     store: JobStore
     verifier: LeanVerifier
-    context: Context
+    services: Services
     runner: asyncio.Task[None]
 
 
@@ -34,6 +34,6 @@ async def open_stored(
         database = stack.enter_context(closing(Database(settings)))
         database.migrate()
         store = JobStore(database, settings)
-        context, verifier = await enter(open_local(settings, environments, Registry(database)))
-        jobs = run_queue(settings, store.claims, context)
-        yield StoredProver(store, verifier, context, await enter(background(jobs)))
+        services, verifier = await enter(open_local(settings, environments, Registry(database)))
+        jobs = run_queue(settings, store.claims, services)
+        yield StoredProver(store, verifier, services, await enter(background(jobs)))

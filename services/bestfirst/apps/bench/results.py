@@ -25,7 +25,7 @@ class Result(BaseModel):
     setup: Setup | None
     asked: dict[str, Any]  # the options that all rows of a file have in common
     result: str | None
-    reason: str | None = None  # why its first open hole was not proved
+    reason: str | None = None  # why its open holes were not proved
     warnings: list[str] = []
 
     @property

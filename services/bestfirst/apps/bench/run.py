@@ -125,7 +125,7 @@ class _Attempts:
             proof="\n\n".join(hole.proof or "" for hole in holes) if proved else None,
             counterexample=next(refuted, None),
             detail=job.detail,
-            reason=next((hole.reason for hole in holes if hole.reason), None),
+            reason="\n".join(dict.fromkeys(hole.reason for hole in holes if hole.reason)) or None,
             warnings=job.warnings,
             sha256=problem.sha256,
             usage=job.usage,

@@ -10,6 +10,7 @@ from rich.console import Console
 
 from bestfirst.apps.fix.scratch import copy_project, scratch_of
 from bestfirst.apps.writing.confirmation import Confirmation
+from bestfirst.apps.writing.target import Target
 from bestfirst.core.runtime.projects import OWN_FOLDER
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.lake_project import FileBuild, LakeProject, Outcome
@@ -51,6 +52,10 @@ class Builds:
         self._use_copy_if_needed(file)
         self.project.build_imports(file)
         return self.project.root / file
+
+    def confirm(self, target: Target, *, is_whole: bool) -> FileBuild:
+        scratch = None if self.project is self._real else self.project
+        return self.confirmation.confirm_file(target, is_whole=is_whole, scratch=scratch)
 
     def show_importers(self, file: Path, text: str, *, is_saved: bool) -> None:
         """Sets the text of the file that later files are built on."""

@@ -175,7 +175,7 @@ class ProjectRun:
         if not (self._builds and build):
             return
         if target and target.is_written:
-            build = self._builds.confirmation.confirm_file(target, is_whole=result.is_whole)
+            build = self._builds.confirm(target, is_whole=result.is_whole)
         on_disk = target.saved if target else result.text
         if result.text and (seen := result.text_for_importers) != result.text:
             self._builds.show_importers(self._name(result.file), seen, is_saved=seen == on_disk)

@@ -29,17 +29,27 @@ class Confirmation:
         self.before: Mapping[Path, FileBuild] = project.build(files | project.modules.above(files))
         self._written: dict[Path, Target] = {}
 
-    def confirm_file(self, target: Target, *, is_whole: bool) -> FileBuild:
-        """`is_whole` says that the prover has left no error in the file."""
+    def confirm_file(
+        self, target: Target, *, is_whole: bool, scratch: LakeProject | None = None
+    ) -> FileBuild:
+        """`is_whole` says that the prover has left no error in the file.
+
+        If an import stays broken, the file is built in the `scratch` copy, where that is admitted.
+        """
         file = target.file.relative_to(self._project.root)
         build = self._project.build([file])[file]
+        if scratch and build.outcome is Outcome.BLOCKED:
+            (scratch.root / file).write_bytes(target.saved.encode())
+            build = scratch.build([file])[file]
         should_build = (is_whole or self.before[file].built) and not target.is_edited
         own = target.own_lines()
         ours = [error for error in build.errors if any(error.line in span for span in own)]
         if ours or (should_build and build.outcome is Outcome.FAILED):
             fault = fault_of(FileBuild(errors=ours or build.errors), target.saved)
             target.put_back(f"The proofs were taken out again. {fault}")
-            return self._project.build([file])[file]
+            if scratch:
+                (scratch.root / file).write_bytes(target.saved.encode())
+            return (scratch or self._project).build([file])[file]
         self._written[file] = target
         return build
 

@@ -23,6 +23,7 @@ _MOST_REFUSALS = 3
 class Node:
     goal: str
     state: State
+    printed: str  # as Lean prints it, with its `case` lines
     answers: dict[object, Any] = field(default_factory=dict)  # what Lean has computed about it
     counterexample: str | None = None  # values for which Lean has confirmed that it is false
     edges: dict[str, "Edge"] = field(default_factory=dict)  # by the tactic as it was proposed
@@ -40,6 +41,11 @@ class Node:
         assert self.best
         parts = tuple(child.proof for child in self.best.children)
         return Proof(self.best.tactic, parts, goals=max(1, self.goal.count("⊢ ")))
+
+    def has_answer(self, tactic: str, effort: float) -> bool:
+        """Whether the tactic has run here, and this effort could not change its result."""
+        edge = self.edges.get(tactic)
+        return bool(edge and (edge.outcome is not Outcome.TIMEOUT or edge.effort >= effort))
 
     def proof_edges(self) -> Iterator["Edge"]:
         if self.best:
@@ -86,12 +92,14 @@ class Graph:
 
     def node(self, goal: str, state: State, key: str | None = None) -> Node:
         """Where Lean gives no `key`, a goal is known by its text."""
-        goal = as_searched(goal)
-        if (key := key or goal) not in self.nodes:
-            self.nodes[key] = Node(goal, state)
+        if (key := key or as_searched(goal)) not in self.nodes:
+            self.nodes[key] = Node(as_searched(goal), state, goal)
         return self.nodes[key]
 
     def record(self, node: Node, candidate: Candidate, step: Step, effort: float = 1) -> Edge:
+        """If two strategies have run one tactic, the first result that worked stays."""
+        if (known := node.edges.get(candidate.tactic)) and known.worked:
+            return known
         children = [
             self.node(goal, node.state.after(step.tactic, part), key)
             for part, (goal, key) in enumerate(zip_longest(step.goals, step.keys))

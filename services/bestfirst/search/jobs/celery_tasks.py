@@ -12,7 +12,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.store.claims import Claims
 from bestfirst.core.store.database import Database
 from bestfirst.core.store.signals import Signals
-from bestfirst.search.context import Context
+from bestfirst.search.context import Services
 from bestfirst.search.jobs.runner import JobRun
 from bestfirst.search.sharing.helpers import answer_call
 
@@ -38,8 +38,8 @@ class SearchTasks:
             if claim := await claims.claim():
                 summon = partial(self._summon, claim.id)
                 parts = (cluster.verifier, cluster.policy, planners, cache)
-                context = Context(*parts, summon, cluster.outage_seconds)
-                await JobRun(settings, claims, context, claim).run()
+                services = Services(*parts, summon, cluster.outage_seconds)
+                await JobRun(settings, claims, services, claim).run()
 
     async def help(self, job_id: str, call_id: str, number: int) -> None:
         async def jobs_wait() -> bool:
@@ -50,8 +50,8 @@ class SearchTasks:
         cluster = Cluster(self._settings, lane=str(number))
         async with aclosing(cluster), aclosing(self._cache()) as cache:
             await cluster.connect()
-            context = Context(cluster.verifier, cluster.policy, cache=cache)
-            await answer_call(context, call_id, number, jobs_wait)
+            services = Services(cluster.verifier, cluster.policy, cache=cache)
+            await answer_call(services, call_id, number, jobs_wait)
 
     async def _summon(self, job_id: str, call_id: str, number: int) -> None:
         with closing(Tickets(self._settings)) as tickets:

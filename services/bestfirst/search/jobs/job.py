@@ -19,28 +19,27 @@ from bestfirst.core.contracts.jobs import (
     Report,
     Setup,
 )
-from bestfirst.core.contracts.policy import CheckpointPolicy
 from bestfirst.core.contracts.verifier import BrokenProof, Checked, Opened, Source
 from bestfirst.core.contracts.wire import Diagnostic, Trust
 from bestfirst.core.runtime.meter import metering
 from bestfirst.core.runtime.tasks import each_of, race
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.secrets import sha256
-from bestfirst.search import schedule
-from bestfirst.search.context import Context, Parameters
+from bestfirst.search.context import JobContext, Parameters, Services
 from bestfirst.search.data_holes import DataFiller, dependent_groups
 from bestfirst.search.hole import HoleWork
 from bestfirst.search.jobs.checking import JobCheck
 from bestfirst.search.jobs.verdicts import conclude, withdraw_steps
 from bestfirst.search.repair.masks import open_masked
-from bestfirst.search.schedule import TimeBudget
 from bestfirst.search.scoring import chosen_scores
-from bestfirst.search.tokens import TokenBudget
+from bestfirst.search.shares import now
 
 log = logging.getLogger(__name__)
 
 # The priorities down to which every hole is searched, round by round, before any deep search.
 _CHEAP_FLOORS = (-0.25, -1.0)
+_TOLERATED_OUTAGE = 0.1  # of a failed search, during which a service may have been away
+_BUSY = 0.7  # of the cores' time; below it, Lean was waiting for the model
 _REPAIR_ADVICE = "To have broken proofs mended, set `repair` (--repair on the command line)."
 
 # Gives the proofs that earlier jobs have found for a text, by hole.
@@ -53,7 +52,7 @@ class JobWork:
     def __init__(
         self,
         settings: Settings,
-        context: Context,
+        services: Services,
         request: ProveRequest,
         seconds: float,
         owner: str = "",
@@ -67,9 +66,7 @@ class JobWork:
         self._source = replace(
             self._source, allow_axioms=tuple(request.allow_axioms), avoid=tuple(request.avoid)
         )
-        if checkpoint := request.search.checkpoint:
-            context = replace(context, policy=CheckpointPolicy(context.policy, checkpoint))
-        self._context = replace(context, planners=()) if request.planner == "off" else context
+        self._services = services
         self._broken: dict[int, BrokenProof] = {}  # by the holes that stand for them
         self._stopping = asyncio.Event()
         self.source_key = ""
@@ -108,7 +105,7 @@ class JobWork:
                 withdraw_steps(hole, reason)
 
     async def _attempt(self) -> JobStatus:
-        context, report = self._context, self.report
+        services, report = self._services, self.report
         with self._timed("load_seconds"):
             opened = await self._open()
         report.diagnostics, report.warnings = opened.diagnostics, opened.warnings
@@ -122,18 +119,19 @@ class JobWork:
             return JobStatus.INVALID
         report.result = self._request.source or self._source.text
         report.result_with_sorries = self._source.text if self._broken else None
-        await context.verifier.warm_up(self._source)
+        await services.verifier.warm_up(self._source)
         seconds = self._seconds
         if not self._request.budget.seconds_each:  # the holes' times then run side by side
             seconds = min(seconds, self._request.budget.hole_seconds or seconds)
-        before = context.outage_seconds()
+        before = services.outage_seconds()
         with self._timed("seconds"):
             context = await self._prepare(opened, report.setup)
-            search = self._search(context, opened, TimeBudget.of(seconds))
+            search = self._search(context, opened, now() + seconds)
             await self._unless_stopped(race(search, self._checker.check_early(self._source)))
-        lost = context.outage_seconds() - before
+        _note_bottleneck(context)
+        lost = services.outage_seconds() - before
         given_up = any(hole.status is HoleStatus.NOT_PROVED for hole in report.holes)
-        if given_up and lost > report.usage.seconds * schedule.TOLERATED_OUTAGE:
+        if given_up and lost > report.usage.seconds * _TOLERATED_OUTAGE:
             raise OutageError(f"A service was out of reach for {lost:.0f} s of the search.")
         checked = await self._check_and_search_on(context, seconds - report.usage.seconds)
         with self._timed("check_seconds"):
@@ -142,7 +140,7 @@ class JobWork:
         return conclude(report, opened.holes, checked, whole_file=whole_file)
 
     async def _open(self) -> Opened:
-        verifier, only = self._context.verifier, self._request.only
+        verifier, only = self._services.verifier, self._request.only
         if theorem := self._request.theorem:
             fetched = await verifier.fetch(theorem, self._source.owner)
             self._source, only = replace(self._source, text=fetched.text), [fetched.line]
@@ -159,21 +157,19 @@ class JobWork:
         return None
 
     def _setup(self, opened: Opened) -> Setup:
-        context, profile = self._context, self._context.policy.profile
+        services, search = self._services, self._request.search
         budget = self._request.budget.model_copy(update={"seconds": self._seconds})
-        defaults = profile.model_dump(include={"width", "temperature", "alpha"})
-        defaults["agents"] = min(self._settings.workers, MOST_AGENTS)
-        search = self._request.search
-        search = search.model_copy(update=defaults | search.model_dump(exclude_none=True))
-        # Helpers would add passes to K, and they use the configured policy.
-        if not context.summon or budget.passes or search.checkpoint:
+        sources = services.sources(search.policy, search.checkpoint)
+        search = sources.with_defaults(search, min(self._settings.workers, MOST_AGENTS))
+        # Only the paper's passes can be dealt out. Other helpers would add passes to K.
+        if not services.summon or (budget.passes and sources.rules):
             search.workers = 1
-        planners = [planner.profile.name for planner in context.planners]
+        planners = [] if self._request.planner == "off" else services.planners
         return Setup(
             **opened.model_dump(include=set(Trust.model_fields)),
             refutes=opened.refutes,
-            policy=profile.name,
-            planners=planners,
+            policy=sources.name,
+            planners=[planner.profile.name for planner in planners],
             budget=budget,
             search=search,
         )
@@ -183,25 +179,25 @@ class JobWork:
         if self._stopping.is_set():
             await each_of(HoleWork.stop, self._open_holes(range(len(self.holes))), 2)
 
-    async def _prepare(self, opened: Opened, setup: Setup) -> Context:
+    async def _prepare(self, opened: Opened, setup: Setup) -> JobContext:
         """Makes the holes, and gives the context that they share."""
         parameters = Parameters(
-            **setup.search.model_dump(exclude={"reuse", "checkpoint", "scores"}),
+            **setup.search.model_dump(exclude={"reuse", "scores"}),
             **setup.budget.model_dump(include={"passes", "expansions", "step_seconds"}),
             planner=self._request.planner,
             plan=tuple(self._request.plan),
         )
         scope, reuse = f"{self._source.owner} {opened.fingerprint}", setup.search.reuse
-        context = replace(
-            self._context,
-            parameters=parameters,
-            lean=opened.lean,
+        context = JobContext(
+            self._services,
+            parameters,
+            version=opened.lean,
             scores=await chosen_scores(
-                setup.search.scores, self._settings, self._context.verifier, self._source, opened
+                setup.search.scores, self._settings, self._services.verifier, self._source, opened
             ),
             cache_scope=scope if reuse else uuid.uuid4().hex,
             usage=self.report.usage,
-            tokens=TokenBudget(self._settings.planner_job_tokens),
+            tokens=self._settings.planner_job_tokens,
             warnings=self.report.warnings,
         )
         self.holes = [
@@ -212,7 +208,7 @@ class JobWork:
         self.source_key = sha256(f"{scope} {self._source.digest}")
         return context
 
-    async def _search(self, context: Context, opened: Opened, budget: TimeBudget) -> None:
+    async def _search(self, context: JobContext, opened: Opened, deadline: float) -> None:
         reuse = self._request.search.reuse
         stored = await self._stored(self.source_key) if reuse and self._stored else {}
         lanes = 2 * context.parameters.agents  # so that Lean has work while Python does its part
@@ -224,16 +220,12 @@ class JobWork:
         await each_of(lambda at: self.holes[at].try_stored(stored[at]), known, lanes)
         if len(free) > 1:
             for floor in _CHEAP_FLOORS:
-                cheap = partial(
-                    HoleWork.try_cheap,
-                    budget=self._turn(budget, 1).until(schedule.CHEAP_ROUNDS),
-                    floor=floor,
-                )
+                cheap = partial(HoleWork.try_cheap, deadline=deadline, floor=floor)
                 await each_of(cheap, self._open_holes(blank), lanes)
         errors = sum(found.severity == "error" for found in opened.diagnostics)
 
         async def solve(group: list[int]) -> None:
-            own = self._turn(budget, len(group))
+            own = self._turn(deadline, len(group))
             if linked.issuperset(group) and len(self._open_holes(group)) == len(group):
                 filler = DataFiller(context, self.holes, errors, own)
                 await filler.fill(self._source, opened.holes, group)
@@ -242,33 +234,33 @@ class JobWork:
         at_once = 1 if self._request.budget.seconds_each else len(self.holes)
         await each_of(solve, [*groups, *([at] for at in free)], at_once)
 
-    def _turn(self, budget: TimeBudget, holes: int) -> TimeBudget:
-        """With `seconds_each` they get a budget of their own, and else they share the job's."""
+    def _turn(self, deadline: float, holes: int) -> float:
+        """With `seconds_each` they get a deadline of their own, and else they share the job's."""
         if not (each := self._request.budget.seconds_each):
-            return budget
+            return deadline
         each = min(each, self._request.budget.hole_seconds or each)
-        return TimeBudget.of(min(each * holes, budget.left))
+        return min(now() + each * holes, deadline)
 
     def _open_holes(self, indices: Iterable[int]) -> list[HoleWork]:
         return [self.holes[at] for at in indices if self.holes[at].is_open]
 
-    async def _solve(self, holes: list[HoleWork], budget: TimeBudget) -> None:
-        await each_of(lambda hole: hole.solve(budget), holes, len(holes))
+    async def _solve(self, holes: list[HoleWork], deadline: float) -> None:
+        await each_of(lambda hole: hole.solve(deadline), holes, len(holes))
 
-    async def _check_and_search_on(self, context: Context, seconds_left: float) -> Checked:
+    async def _check_and_search_on(self, context: JobContext, seconds_left: float) -> Checked:
         """A hole whose proof is refused gets the time that is left. Further checks count too."""
         checked, refused = await self._check()
-        budget = TimeBudget.of(seconds_left)
-        while refused and budget.left and not self._stopping.is_set():
+        deadline = now() + seconds_left
+        while refused and now() < deadline and not self._stopping.is_set():
             holes = [self._reopened(context, index) for index in refused]
             with self._timed("seconds"):
-                await self._unless_stopped(self._solve(holes, self._turn(budget, len(holes))))
+                await self._unless_stopped(self._solve(holes, self._turn(deadline, len(holes))))
             if not any(hole.report.proof or hole.report.refutation for hole in holes):
                 break
             checked, refused = await self._check()
         return checked
 
-    def _reopened(self, context: Context, index: int) -> HoleWork:
+    def _reopened(self, context: JobContext, index: int) -> HoleWork:
         """If a theorem has been refuted since its search began, it starts on a new graph."""
         old = self.holes[index]
         if old.source.avoid == self._source.avoid:
@@ -292,7 +284,7 @@ class JobWork:
 
     @property
     def _checker(self) -> JobCheck:
-        return JobCheck(self._context.verifier, self.report, self._broken)
+        return JobCheck(self._services.verifier, self.report, self._broken)
 
     @contextmanager
     def _timed(self, field: str) -> Iterator[None]:
@@ -302,3 +294,10 @@ class JobWork:
         finally:
             total = getattr(self.report.usage, field) + time.monotonic() - start
             setattr(self.report.usage, field, round(total, 3))
+
+
+def _note_bottleneck(context: JobContext) -> None:
+    usage, cores = context.usage, context.cores
+    usage.lean_busy = round(min(cores.busy_seconds / cores.count / (usage.seconds or 1), 1), 3)
+    if context.sampling and context.sampling.asked:
+        usage.bottleneck = "lean" if usage.lean_busy >= _BUSY else "model"

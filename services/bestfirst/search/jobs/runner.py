@@ -17,18 +17,18 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.store.claims import Claim, Claims, LeaseLostError
 from bestfirst.core.store.events import Event
 from bestfirst.core.store.signals import QUEUE, runner_topic
-from bestfirst.search import schedule
-from bestfirst.search.context import Context
+from bestfirst.search.context import Services
 from bestfirst.search.jobs.job import JobWork
 from bestfirst.search.jobs.trace import record_of
 
 log = logging.getLogger(__name__)
 
 _BEAT_SECONDS = 0.5
+_SNAPSHOTS = 0.05  # of a job's time, for copies of its tree
 _CLAIM_SECONDS = 5  # between looks for lapsed jobs, and for those that another process queued
 
 
-async def run_queue(settings: Settings, claims: Claims, context: Context) -> None:
+async def run_queue(settings: Settings, claims: Claims, services: Services) -> None:
     """Work through the store's jobs until cancelled. Jobs under way then go back to the queue."""
     free = asyncio.Semaphore(settings.max_running_jobs)
     async with asyncio.TaskGroup() as group:
@@ -37,7 +37,7 @@ async def run_queue(settings: Settings, claims: Claims, context: Context) -> Non
                 await free.acquire()
                 while (claim := await _claim(claims)) is None:
                     await watch.changed(min(_CLAIM_SECONDS, settings.lease_seconds))
-                task = group.create_task(JobRun(settings, claims, context, claim).run())
+                task = group.create_task(JobRun(settings, claims, services, claim).run())
                 task.add_done_callback(lambda _: free.release())
                 task.add_done_callback(lambda _: watch.event.set())  # its key may have room now
 
@@ -51,11 +51,13 @@ async def _claim(claims: Claims) -> Claim | None:
 
 
 class JobRun:
-    def __init__(self, settings: Settings, claims: Claims, context: Context, claim: Claim) -> None:
+    def __init__(
+        self, settings: Settings, claims: Claims, services: Services, claim: Claim
+    ) -> None:
         self._settings, self._claims = settings, claims
         self._claim = claim
         self._work = JobWork(
-            settings, context, claim.request, claim.seconds, claim.owner, claims.proofs
+            settings, services, claim.request, claim.seconds, claim.owner, claims.proofs
         )
         self._told: list[Event] = []
 
@@ -89,7 +91,7 @@ class JobRun:
                 tree, start = None, time.monotonic()
                 if tree_wanted and start > tree_due:
                     tree = record_of(self._work).tree
-                    tree_due = start + (time.monotonic() - start) / schedule.SNAPSHOTS
+                    tree_due = start + (time.monotonic() - start) / _SNAPSHOTS
                 report, state = self._report_so_far(), self._state()
                 with suppress(OutageError):  # if the job passes to another, a later beat says so
                     requests = await self._claims.renew(
@@ -120,6 +122,10 @@ class JobRun:
                     raise
                 await asyncio.sleep(_BEAT_SECONDS)
         metrics.CACHE_HITS.inc(report.usage.cache_hits)
+        for source in (source for hole in report.holes if hole.proof for source in hole.found_by):
+            metrics.PROOFS.labels(source).inc()
+        if report.usage.bottleneck:
+            metrics.BOTTLENECKS.labels(report.usage.bottleneck).inc()
         log.info("The job ended as %s, after %.1f s of search", status, report.usage.seconds)
 
     async def _release(self, *, lapsed: bool) -> None:

@@ -8,7 +8,7 @@ from bestfirst.core.contracts.verifier import Checked, OpenHole, Verdict
 
 def apply_verdict(verdict: Verdict, hole: Hole) -> None:
     if verdict.rejected:
-        hole.status, hole.proof = HoleStatus.NOT_PROVED, None
+        hole.status, hole.proof, hole.found_by = HoleStatus.NOT_PROVED, None, []
         hole.reason = f"The final check refused the proof that was found: {verdict.rejected}"
         withdraw_steps(hole, hole.reason)
     else:

@@ -10,7 +10,7 @@ from functools import cached_property
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.policy import Candidate
 from bestfirst.core.lean_text.goals import first_goal
-from bestfirst.search.context import Context
+from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node
 from bestfirst.search.neighbours.index import Entry, Index, indexed
 from bestfirst.search.neighbours.renaming import Renaming
@@ -48,7 +48,7 @@ class Neighbour:
 
 
 class Neighbours:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: HoleContext) -> None:
         self._context = context
         self._index: Index | None = None
         self._loading = asyncio.Lock()
@@ -95,7 +95,7 @@ class Neighbours:
     async def _indexed(self, node: Node) -> Index:
         async with self._loading:
             if self._index is None:
-                texts = await questions.imported_sources(self._context.verifier, node.state)
+                texts = await questions.imported_sources(self._context.lean, node.state)
                 text, line = node.state.source.text, self._context.line
                 self._index = await asyncio.to_thread(
                     lambda: Index(indexed(text), line, [indexed(each) for each in texts], node.goal)

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from bestfirst.core.contracts.verifier import Outcome, RunOptions, State, Step, Verifier
+from bestfirst.core.contracts.verifier import Lean, Outcome, RunOptions, State, Step
 from bestfirst.core.runtime.tasks import each_of
-from bestfirst.search import schedule
+from bestfirst.search import efforts
 from bestfirst.search.graph.proof import Proof
 from bestfirst.search.polish import edits
 
@@ -29,7 +29,7 @@ Place = tuple[int, ...]
 Visit = Callable[[State, Place], Awaitable[None]]
 
 
-async def closes(verifier: Verifier, state: State, text: str, effort: float = 1) -> bool:
+async def closes(verifier: Lean, state: State, text: str, effort: float = 1) -> bool:
     (step,) = await verifier.run(state, [text], RunOptions(effort=effort))
     return step.outcome is Outcome.CLOSED
 
@@ -38,7 +38,7 @@ class Polisher:
     """Works in place on the best proof so far, so that running out of time loses nothing."""
 
     def __init__(
-        self, verifier: Verifier, state: State, proof: Proof, kept: Container[str] = ()
+        self, verifier: Lean, state: State, proof: Proof, kept: Container[str] = ()
     ) -> None:
         """The `kept` steps are an author's own, and stay as they are."""
         self._kept = kept
@@ -120,7 +120,7 @@ class Polisher:
         head, tail = proof.tactic[: listed.end(1)], proof.tactic[listed.end() :]
         before = await self._run(state, proof)
         quick = (before.seconds or 0) < _QUICK_SECONDS
-        options = RunOptions(effort=schedule.FIRST_TRY if quick else schedule.POLISHING)
+        options = RunOptions(effort=efforts.FIRST_TRY if quick else efforts.POLISHING)
 
         async def works(kept: list[str]) -> bool:
             tactic = edits.with_lemmas(head, kept, tail)
@@ -174,7 +174,7 @@ class Polisher:
         state: State,
         place: Place,
         proofs: Iterable[Proof],
-        effort: float = schedule.POLISHING,
+        effort: float = efforts.POLISHING,
     ) -> bool:
         """Put the first of them that Lean accepts in the place."""
         for proof in proofs:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from bestfirst.core.contracts.outline import Premises
 from bestfirst.core.contracts.policy import Candidate
 from bestfirst.core.contracts.probe import Span
-from bestfirst.search.context import Context
+from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node
 from bestfirst.search.repair.script import Script, Step
 
@@ -21,7 +21,7 @@ _UNFIT = re.compile(r"\b(sorry|admit|stop)\b|^(·|case\b|next\b|rename_i\b)")
 
 
 class Hints:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: HoleContext) -> None:
         self._everywhere: dict[str, float] = {}
         # The failed step at a gap, with the steps after it and its unknown name.
         self._failed: defaultdict[Node, list[tuple[str, str, str | None]]] = defaultdict(list)

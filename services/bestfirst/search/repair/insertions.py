@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator
 
 from bestfirst.core.contracts.policy import Query
 from bestfirst.core.contracts.verifier import Outcome, RunOptions
-from bestfirst.search import schedule
+from bestfirst.search import efforts
 from bestfirst.search.answers import Answers
-from bestfirst.search.context import Context
+from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node
 from bestfirst.search.repair.script import Script, Step
 
@@ -26,26 +26,29 @@ def places_before(script: Script, failing: Step) -> list[Step]:
     return places
 
 
-async def working_steps(context: Context, node: Node) -> AsyncIterator[tuple[str, bool]]:
-    """The policy's one-line tactics that work on the node, and whether each closes it."""
-    answers = context.use(Answers)
+async def working_steps(
+    context: HoleContext, answers: Answers, node: Node
+) -> AsyncIterator[tuple[str, bool]]:
+    """The rules' one-line tactics that work on the node, and whether each closes it."""
+    if (rules := context.job.sources.rules) is None:
+        return
     seen: set[tuple[str, ...]] = {(node.goal,)}
-    options = RunOptions(effort=schedule.BRIEF_TRY)
+    options = RunOptions(effort=efforts.BRIEF_TRY)
     for with_lemmas in (False, True):
         query = Query(
             goal=node.goal,
-            width=context.parameters.width,
+            width=rules.profile.width,
             outline=await answers.outline(node),
             premises=await answers.premises(node) if with_lemmas else None,
         )
-        offered = (await context.policy.propose(query)).candidates
+        offered = (await rules.propose(query)).candidates
         # The author's own bullets or cases follow.
         heads = [each.tactic.partition(" with\n")[0] for each in offered if not each.costly]
         heads = [
             t for t in dict.fromkeys(heads) if "\n" not in t and not any(w in t for w in _SLOW)
         ]
         for start in range(0, min(len(heads), _MOST_CANDIDATES), _BATCH):
-            steps = await context.verifier.run(node.state, heads[start : start + _BATCH], options)
+            steps = await context.lean.run(node.state, heads[start : start + _BATCH], options)
             context.usage.tactics += len(steps)
             for step in steps:
                 if step.outcome in (Outcome.OPEN, Outcome.CLOSED) and tuple(step.goals) not in seen:

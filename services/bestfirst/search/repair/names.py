@@ -43,8 +43,13 @@ def are_alike(old: str, new: str) -> bool:
         old.startswith(new)
         or new.startswith(old)
         or sorted(old.split("_")) == sorted(new.split("_"))
-        or SequenceMatcher(None, old, new).ratio() >= _ALIKE
+        or SequenceMatcher(None, _telling(old), _telling(new)).ratio() >= _ALIKE
     )
+
+
+def _telling(name: str) -> str:
+    """Without an ending that any lemma might have."""
+    return re.sub(r"_(eq|iff|def)$", "", name)
 
 
 def could_name_definition(old: str, definition: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bestfirst.core.contracts.probe import Message, Span
 from bestfirst.core.lean_text.tokens import CLOSING, NAME, OPENING, Token, tokens_of
 from bestfirst.search.repair.script import Run, Script
-from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.shares import Allowance
 
 _KEYWORDS = {
     *("at", "by", "do", "else", "from", "fun", "generalizing", "if", "in", "only", "then", "using"),
@@ -61,7 +61,7 @@ class Reorderer:
         self._run = run
         self.was_hurried = False  # time ran out before the orders did
 
-    async def reordered(self, script: Script, budget: TimeBudget) -> Script | None:
+    async def reordered(self, script: Script, allowance: Allowance) -> Script | None:
         """The script with one call changed so that its first error goes, if there is such."""
         error = script.errors[0]
         if _NOT_OF_ORDER.search(error.message.partition("\n")[0]):
@@ -71,11 +71,11 @@ class Reorderer:
         around = [c for c in calls if c.span.holds(at) and not script.unfinished_block(error)]
         if "ismatch" in error.message or _MISMATCH.search(error.message):
             for call in sorted(around, key=lambda call: call.span.stop - call.span.start):
-                if found := await self._by_types(script, call, budget):
+                if found := await self._by_types(script, call, allowance):
                     return found
-        return await self._by_guessing(script, error, calls, budget)
+        return await self._by_guessing(script, error, calls, allowance)
 
-    async def _by_types(self, script: Script, call: Call, budget: TimeBudget) -> Script | None:
+    async def _by_types(self, script: Script, call: Call, allowance: Allowance) -> Script | None:
         """Lean names the first argument that does not fit. The order that fits longest is varied.
 
         Of the orders that fit, the one wins that Lean gets furthest with.
@@ -88,7 +88,7 @@ class Reorderer:
         pending = {start: (misfit, _variants(start, misfit))}
         best, seen = None, {text}
         while pending and len(seen) < _MOST_TRIES:
-            if not budget.left and (misfit is None or len(seen) > 2 * len(start)):
+            if not allowance.left and (misfit is None or len(seen) > 2 * len(start)):
                 self.was_hurried = True
                 break
             base = max(pending, key=lambda order: pending[order][0] or 0)
@@ -109,7 +109,7 @@ class Reorderer:
         return best
 
     async def _by_guessing(
-        self, script: Script, error: Message, calls: list[Call], budget: TimeBudget
+        self, script: Script, error: Message, calls: list[Call], allowance: Allowance
     ) -> Script | None:
         """Arguments of one type fit in any order, and the error then comes later or elsewhere."""
         if (step := script.step_of(error)) is None:
@@ -132,7 +132,7 @@ class Reorderer:
         # A wrong order can also rewrite something, so the next step has to pass as well.
         enough = steps[min(step.index + 1, len(steps) - 1)].stop
         for call, new in itertools.islice(guesses, _MOST_GUESSES):
-            if not budget.left:
+            if not allowance.left:
                 self.was_hurried = True
                 break
             tried = await self._run(new)

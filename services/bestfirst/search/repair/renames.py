@@ -5,11 +5,9 @@ has a second unknown name. So the choices form a tree, with one level for each m
 branches whose candidates have the least sum of ranks are tried first.
 """
 
-import asyncio
 import heapq
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from bestfirst.core.contracts.probe import Span
@@ -18,7 +16,7 @@ from bestfirst.search.repair import names
 from bestfirst.search.repair.names import Mention
 from bestfirst.search.repair.script import Run, Script, is_progress
 from bestfirst.search.repair.successors import Origin, Successor, Successors
-from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.shares import Allowance
 
 _MOST_TRIES = 600
 _LATE_TRIES = 16  # when time is up; half as many once a name has passed
@@ -65,9 +63,9 @@ class Renamer:
         self._numbers = itertools.count()
         self.was_hurried = False  # time ran out before the candidates did
 
-    async def renamed(self, script: Script, budget: TimeBudget) -> Script | None:
+    async def renamed(self, script: Script, allowance: Allowance) -> Script | None:
         """The script that Lean gets furthest in. The likely names are tried even out of time."""
-        forks = await self._forks(_Branch(script), budget)
+        forks = await self._forks(_Branch(script), allowance)
         passed: list[_Branch] = []
         tries = late = 0
         while forks and tries < _MOST_TRIES:
@@ -75,7 +73,7 @@ class Renamer:
             if (successor := await anext(fork.candidates, None)) is None:
                 continue
             repeats = successor == _earlier(fork.branch, fork.mention)
-            tries, late = tries + 1, late + (not budget.left and not repeats)
+            tries, late = tries + 1, late + (not allowance.left and not repeats)
             if late > (_LATE_TRIES // 2 if passed else _LATE_TRIES):
                 self.was_hurried = True
                 break
@@ -84,7 +82,7 @@ class Renamer:
                     return branch.script
                 passed += [branch] if _has_passed(branch) else []
                 if _meets_another_name(branch):
-                    for new in await self._forks(branch, budget):
+                    for new in await self._forks(branch, allowance):
                         heapq.heappush(forks, new)
             fork.cost += _SPLIT if repeats else 1
             heapq.heappush(forks, fork)
@@ -94,12 +92,12 @@ class Renamer:
                 return branch.script
         return None
 
-    async def _forks(self, branch: _Branch, budget: TimeBudget) -> list[_Fork]:
+    async def _forks(self, branch: _Branch, allowance: Allowance) -> list[_Fork]:
         error = branch.script.errors[0]
         name = await self._successors.missing_name(error)
         if (mention := Mention.at(branch.script, error, name) if name else None) is None:
             return []
-        candidates = self._distinct(self._candidates(branch, mention, budget))
+        candidates = self._distinct(self._candidates(branch, mention, allowance))
         return [_Fork(branch.cost, next(self._numbers), branch, mention, candidates)]
 
     @staticmethod
@@ -111,7 +109,7 @@ class Renamer:
                 yield successor
 
     async def _candidates(
-        self, branch: _Branch, mention: Mention, budget: TimeBudget
+        self, branch: _Branch, mention: Mention, allowance: Allowance
     ) -> AsyncIterator[Successor]:
         if earlier := _earlier(branch, mention):
             yield earlier
@@ -122,14 +120,13 @@ class Renamer:
         for successor in await self._successors.likely(mention, node):
             yield successor
         more = None
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(budget.deadline):
-                more = await self._successors.by_meaning(mention, node) if budget.left else None
+        async with allowance.limit():
+            more = await self._successors.by_meaning(mention, node) if allowance.left else None
         for successor in more or ():
-            if not budget.left:
+            if not allowance.left:
                 break
             yield successor
-        self.was_hurried |= not budget.left
+        self.was_hurried |= not allowance.left
 
     async def _tried(self, fork: _Fork, successor: Successor) -> _Branch | None:
         """None unless Lean gets past the name."""

@@ -1,16 +1,15 @@
 """Turns a broken script into a sketch, which Lean accepts: it has `sorry`s where it failed."""
 
-import asyncio
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.probe import Message, Probe, Span
 from bestfirst.core.contracts.questions import Declaration
 from bestfirst.core.runtime.tasks import first_true
-from bestfirst.search import schedule
-from bestfirst.search.context import Context
+from bestfirst.search import efforts
+from bestfirst.search.answers import Answers
+from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node
 from bestfirst.search.repair import edits, gaps, insertions, names, syntax
 from bestfirst.search.repair.hints import Hints
@@ -19,7 +18,7 @@ from bestfirst.search.repair.order import Reorderer
 from bestfirst.search.repair.renames import Renamer
 from bestfirst.search.repair.script import Script, Step, is_progress
 from bestfirst.search.repair.successors import Successors
-from bestfirst.search.schedule import TimeBudget
+from bestfirst.search.shares import Allowance
 
 _MOST_CHANGES = 60
 _IN_PLACE = 0.7  # of the time for edits, for other names and other orders of arguments
@@ -30,29 +29,30 @@ _TOO_SLOW = Probe(parsed=False, errors=[Message(span=Span(0, 0), message="It tak
 class Sketcher:
     """Works on the scripts for one node."""
 
-    def __init__(self, context: Context, node: Node) -> None:
+    def __init__(self, context: HoleContext, answers: Answers, hints: Hints, node: Node) -> None:
         self._context = context
         self._node = node
-        self._hints = context.use(Hints)
+        self._answers = answers
+        self._hints = hints
         self._scripts: dict[str, Script] = {}
-        self._effort = schedule.WHOLE_PROOF
-        self.successors = Successors(context, node)
+        self._effort = efforts.WHOLE_PROOF
+        self.successors = Successors(context, answers, node)
         self._renamer = Renamer(self.run, self._goal_at, self.successors)
         self._reorderer = Reorderer(self.run)
         self.similar: dict[str, list[Declaration]] = {}  # by the unknown names that were met
 
     async def first(self, text: str) -> Script:
         """A script as its author wrote it."""
-        self._effort, start = schedule.WHOLE_PROOF, time.monotonic()
+        self._effort, start = efforts.WHOLE_PROOF, time.monotonic()
         script = await self.run(text)
         if script.probe.parsed and time.monotonic() - start < _QUICK_SECONDS:
-            self._effort = schedule.EDITED_PROOF
+            self._effort = efforts.EDITED_PROOF
         return script
 
     async def run(self, text: str, effort: float | None = None) -> Script:
         if effort or text not in self._scripts:
             context, state = self._context, self._node.state
-            probe = await questions.probe(context.verifier, state, text, effort or self._effort)
+            probe = await questions.probe(context.lean, state, text, effort or self._effort)
             context.usage.tactics += 1
             self._scripts[text] = Script(text, probe or _TOO_SLOW)
         return self._scripts[text]
@@ -82,8 +82,8 @@ class Sketcher:
         ]
         return self.similar[name]
 
-    async def sketch(self, script: Script, budget: TimeBudget) -> Script | None:
-        """Cheap edits are tried while the budget lasts. None if nothing can be kept."""
+    async def sketch(self, script: Script, allowance: Allowance) -> Script | None:
+        """Cheap edits are tried while the allowance lasts. None if nothing can be kept."""
         seen: set[str] = set()
         self._renamer.was_hurried = self._reorderer.was_hurried = False
         current: Script | None = script
@@ -98,8 +98,8 @@ class Sketcher:
             elif not current.errors:
                 return current
             else:
-                edited = await self._edited(current, budget) or await self._extended(
-                    current, budget
+                edited = await self._edited(current, allowance) or await self._extended(
+                    current, allowance
                 )
                 current = edited or await self._with_gap(current, current.errors[0])
         return None
@@ -135,7 +135,7 @@ class Sketcher:
             default=None,
         )
 
-    async def _edited(self, script: Script, budget: TimeBudget) -> Script | None:
+    async def _edited(self, script: Script, allowance: Allowance) -> Script | None:
         """The first edit after which the error's block passes, or else the best that is sure."""
         error, best = script.errors[0], None
         step = script.step_of(error)
@@ -147,14 +147,14 @@ class Sketcher:
         ):
             self._hints.add_remaining(script, step, len(step.block.steps) - 1)
         await self.similar_to(error)
-        share = budget.next(budget.left * _IN_PLACE)
+        share = allowance.next(allowance.left * _IN_PLACE)
         if in_place := (
             await self._renamer.renamed(script, share)
             or await self._reorderer.reordered(script, share)
         ):
             return in_place
         for edit in edits.edits_at(script, error):
-            if not (budget.left or edit.sure):
+            if not (allowance.left or edit.sure):
                 continue
             edited = await self.run(edit.text)
             if not edited.probe.parsed:
@@ -163,7 +163,7 @@ class Sketcher:
                 return edited
             if edit.sure and is_progress(script, edited):
                 best = edited if best is None or edited.unchecked < best.unchecked else best
-                if not budget.left:
+                if not allowance.left:
                     break
         return best
 
@@ -185,11 +185,11 @@ class Sketcher:
                     return node
         return self._node
 
-    async def _extended(self, script: Script, budget: TimeBudget) -> Script | None:
+    async def _extended(self, script: Script, allowance: Allowance) -> Script | None:
         """With one step more, at or before the one that fails."""
         error = script.errors[0]
         failing = script.step_of(error)
-        if not (failing and budget.left) or script.unfinished_block(error):
+        if not (failing and allowance.left) or script.unfinished_block(error):
             return None
         places = insertions.places_before(script, failing)
         passing = len(script.text) - max(place.block.owner.stop for place in places)
@@ -203,7 +203,8 @@ class Sketcher:
                 if len(nodes) != 1:
                     continue
                 is_bullet = script.at(place.span).startswith("·")
-                async for tactic, closes in insertions.working_steps(self._context, nodes[0]):
+                steps = insertions.working_steps(self._context, self._answers, nodes[0])
+                async for tactic, closes in steps:
                     step = f"· {tactic}" if closes and is_bullet else tactic
                     extended = await self.run(script.with_step_before(place, step))
                     if extended.probe.parsed and extended.unchecked < passing:
@@ -211,9 +212,8 @@ class Sketcher:
                         return True
             return False
 
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(budget.deadline):
-                await first_true(try_at(places[::2]), try_at(places[1::2]))
+        async with allowance.limit():
+            await first_true(try_at(places[::2]), try_at(places[1::2]))
         return next(iter(found), None)
 
     async def _with_gap(self, script: Script, error: Message) -> Script | None:

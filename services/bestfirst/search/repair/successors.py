@@ -16,7 +16,7 @@ from bestfirst.core.contracts.questions import Declaration
 from bestfirst.core.contracts.verifier import Outcome, RunOptions
 from bestfirst.core.lean_text.tokens import NAME, tokens_of
 from bestfirst.search.answers import Answers
-from bestfirst.search.context import Context
+from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node
 from bestfirst.search.neighbours.index import Entry, indexed, looks_local, name_words, words_of
 from bestfirst.search.repair import names
@@ -45,8 +45,9 @@ class Successor:
 class Successors:
     """For the scripts of one node."""
 
-    def __init__(self, context: Context, node: Node) -> None:
+    def __init__(self, context: HoleContext, answers: Answers, node: Node) -> None:
         self._context = context
+        self._answers = answers
         self._node = node
         self._similar: dict[str, list[Declaration]] = {}
         self._proofs: dict[tuple[Node, str], bool] = {}
@@ -67,7 +68,7 @@ class Successors:
 
     async def similar(self, name: str) -> list[Declaration]:
         if name not in self._similar:
-            verifier, state = self._context.verifier, self._node.state
+            verifier, state = self._context.lean, self._node.state
             self._similar[name] = await questions.similar_names(verifier, state, name)
         return self._similar[name]
 
@@ -75,7 +76,7 @@ class Successors:
         """Those that are theorems or hypotheses at the node, and that a step may use."""
         if new := [name for name in candidates if (node, name) not in self._proofs]:
             tactics = [f"have : (_ : Prop) := @{name}" for name in new]
-            steps = await self._context.verifier.run(node.state, tactics, RunOptions())
+            steps = await self._context.lean.run(node.state, tactics, RunOptions())
             self._context.usage.tactics += len(steps)
             for name, step in zip(new, steps, strict=True):
                 self._proofs[node, name] = step.outcome is Outcome.OPEN
@@ -134,8 +135,8 @@ class Successors:
 
     async def _select(self, mention: Mention, node: Node) -> list[Successor]:
         """The sources take turns."""
-        verifier = self._context.verifier
-        premises = await self._context.use(Answers).premises(node)
+        verifier = self._context.lean
+        premises = await self._answers.premises(node)
         laws = (await questions.background(verifier, node.state, ())).lemmas
         texts = await questions.imported_sources(verifier, node.state)
         imported = await asyncio.to_thread(lambda: [e for t in texts for e in indexed(t).entries])

@@ -20,6 +20,7 @@ from bestfirst.tactic.models.vllm import VllmSampler
 
 DEFAULT_MODEL = "ByteDance-Seed/BFS-Prover-V2-7B"
 _BATCH_ROWS = 32
+_USUAL_WIDTH = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,13 @@ _SERVERS = {
     # It serves whatever it was started with, so results must not claim that to be BFS-Prover.
     "llamacpp": _Kind(LlamaCppSampler, "llamacpp", ["http://127.0.0.1:8080"], 4),
 }
+
+
+def concurrency_of(settings: ModelSettings) -> int:
+    """The requests that the model's servers take at once, or that fill a batch in this process."""
+    if kind := _SERVERS.get(settings.chosen_backend):
+        return (settings.model_concurrency or kind.concurrency) * max(len(settings.model_url), 1)
+    return max((settings.model_concurrency or _BATCH_ROWS) // _USUAL_WIDTH, 1)
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """BFS-Prover's policy: sample continuations of `<state>:::`, and score them per token."""
 
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
@@ -11,8 +12,10 @@ from bestfirst.core.contracts.policy import (
     Query,
     model_profile,
 )
+from bestfirst.core.contracts.verifier import as_searched
 from bestfirst.core.runtime import metrics
 from bestfirst.core.settings.model import ModelSettings
+from bestfirst.tactic.models.backends import concurrency_of
 from bestfirst.tactic.models.cleaning import is_banned, ranked, tactic_in
 from bestfirst.tactic.models.sampler import PromptTooLongError, Request, Sample, Sampler
 from bestfirst.tactic.models.sharing import SharedWork
@@ -22,17 +25,20 @@ _SHORTEST_STATE_CHARS = 64
 
 
 class ModelPolicy:
-    def __init__(self, sampler: Sampler, settings: ModelSettings) -> None:
+    def __init__(self, sampler: Sampler, settings: ModelSettings, *, is_ours: bool = False) -> None:
+        """Our own checkpoints are trained on states without `case` lines."""
+        self._is_ours = is_ours
         self._sampler = sampler
         self._settings = settings
         self._shared: SharedWork[list[Sample]] = SharedWork()
 
     @property
     def profile(self) -> PolicyProfile:
-        return model_profile(self._sampler.name)
+        return model_profile(self._sampler.name, concurrency_of(self._settings))
 
     async def propose(self, query: Query) -> Proposal:
         sampler = self._sampler
+        query = replace(query, goal=as_searched(query.goal)) if self._is_ours else query
         with metrics.MODEL_SECONDS.labels("step").time():
             state, samples = await self._sample_fitted(query)
         candidates = [

@@ -7,6 +7,7 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,6 +16,8 @@ from cachetools import cached
 from pydantic import BaseModel, TypeAdapter
 
 from bestfirst.core.contracts.errors import UnavailableError
+from bestfirst.core.runtime.files import write_durably
+from bestfirst.core.settings.secrets import sha256
 from bestfirst.verifier.environment import Environment
 from bestfirst.verifier.process import LeanProcess, RefusedError
 from bestfirst.verifier.sandbox import Sandbox
@@ -64,8 +67,23 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
 
 
 @cached({}, condition=threading.Condition())
-def _compiled(toolchain: Toolchain, sandbox: Sandbox) -> bytes:
+def _kept(toolchain: Toolchain, sandbox: Sandbox, folder: Path | None) -> bytes:
     """The script as an `.olean` file. Lean takes seconds to elaborate it, so that is done once."""
+    if folder is None:
+        return _compiled(toolchain, sandbox)
+    digest = sha256(f"{toolchain.prefix} {toolchain.commit} {_SCRIPT.read_text('utf-8')}")
+    file = folder / f"{digest[:16]}.olean"
+    with suppress(FileNotFoundError):
+        return file.read_bytes()
+    compiled = _compiled(toolchain, sandbox)
+    with suppress(OSError):  # the cache may be read-only, as in an image
+        folder.mkdir(parents=True, exist_ok=True)
+        write_durably(draft := folder / uuid.uuid4().hex, compiled)
+        draft.replace(file)
+    return compiled
+
+
+def _compiled(toolchain: Toolchain, sandbox: Sandbox) -> bytes:
     environment = Environment(toolchain, None, sandbox)
     with scratch_folder() as name:
         source = Path(name) / f"{_MODULE}.lean"
@@ -104,7 +122,8 @@ class Reader(LeanProcess):
             for name, value in environment.options
             for spelling in (value, json.dumps(value, ensure_ascii=False))
         ]
-        compiled = await asyncio.to_thread(_compiled, environment.toolchain, environment.sandbox)
+        kept = environment.links and environment.links.with_name("readers")
+        compiled = await asyncio.to_thread(_kept, environment.toolchain, environment.sandbox, kept)
         scratch = scratch_folder()
         folder = Path(scratch.name)
         (folder / f"{_MODULE}.olean").write_bytes(compiled)

@@ -50,7 +50,7 @@ def _command(text: Text, command: Command, sorries: list[Sorry]) -> document.Com
         names=[each.name for each in command.named if not each.is_example],
         holes=[_hole(text, command, each, uses_sorry or bool(errors)) for each in sorries],
         diagnostics=[_diagnostic(text, note) for note in notes],
-        auto_bound=command.auto_bound,
+        auto_bound=list(dict.fromkeys(command.auto_bound)),
         rests_on_error=False,
         warns_of_sorry=uses_sorry and not errors,
         waits_for_holes=bool(errors)

@@ -33,10 +33,13 @@ class Budget(Body):
 class SearchOptions(Body):
     """What is left out takes the value that suits the configured policy."""
 
+    policy: Literal["rules", "model", "both"] | None = Field(
+        None, description="Where steps come from. The default follows the settings."
+    )
     width: int | None = Field(None, ge=1, le=256, description="W: tactics asked for at a goal.")
     temperature: float | None = Field(None, ge=0, le=2)
     alpha: float | None = Field(None, ge=0, le=8, description="Higher favours deeper goals.")
-    agents: int | None = Field(None, ge=1, le=MOST_AGENTS, description="Passes that run at once.")
+    agents: int | None = Field(None, ge=1, le=MOST_AGENTS, description="Cores that it may use.")
     workers: int = Field(1, ge=1, description="Search workers that may each run `agents`.")
     seed: int = Field(0, ge=0, lt=2**63)
     checkpoint: Text | None = Field(None, description="A trained model, to be used alone.")
@@ -145,6 +148,7 @@ class Hole(BaseModel):
     status: HoleStatus
     reason: str | None = None
     proof: str | None = None
+    found_by: list[str] = Field([], description="The policies and planners whose steps it has.")
     axioms: list[str] = []
     rests_on: list[str] = []
     open_goals: list[str] = []
@@ -168,6 +172,8 @@ class Usage(BaseModel):
     planner_tokens: int = 0
     cache_hits: int = 0
     lean_seconds: dict[str, float] = Field({}, description="The time in Lean, by kind of work.")
+    lean_busy: float = Field(0, description="The share of its cores' time that the search used.")
+    bottleneck: Literal["lean", "model"] | None = Field(None, description="With a step model.")
 
 
 class Setup(Trust):

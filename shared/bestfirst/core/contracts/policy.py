@@ -1,13 +1,15 @@
 """The interface of whatever proposes tactics."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Literal, Protocol
 
 from pydantic import BaseModel
 
 from bestfirst.core.contracts.outline import Outline, Premises
 
 SEPARATOR = ":::"  # between a state and its tactic, for a step model
+
+Part = Literal["rules", "model"]
 
 
 class PolicyProfile(BaseModel):
@@ -19,11 +21,17 @@ class PolicyProfile(BaseModel):
     alpha: float
     reads_outline: bool
     samples: bool = True  # temperature is where its variety comes from
+    concurrency: int = 1  # the requests that its model takes at once
+    # A search asks these apart, and only an editor gets their merged list.
+    rules: "PolicyProfile | None" = None
+    model: "PolicyProfile | None" = None
 
 
-def model_profile(name: str) -> PolicyProfile:
+def model_profile(name: str, concurrency: int) -> PolicyProfile:
     """The paper's settings."""
-    return PolicyProfile(name=name, width=3, temperature=1.3, alpha=2.0, reads_outline=False)
+    return PolicyProfile(
+        name=name, width=3, temperature=1.3, alpha=2.0, reads_outline=False, concurrency=concurrency
+    )
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Query:
     premises: Premises | None = None  # asks for the tactics that use these, and for no others
     urgent: bool = False  # somebody waits at an editor
     checkpoint: str | None = None  # asks that one of the registry, in place of what is configured
+    part: Part | None = None  # asks only that
 
 
 @dataclass(frozen=True)
@@ -65,14 +74,17 @@ class Policy(Protocol):
     async def propose(self, query: Query) -> Proposal: ...
 
 
-@dataclass(frozen=True)
-class CheckpointPolicy:
-    _policy: Policy
-    _name: str
+class OnePolicy:
+    """The rules, the model or a checkpoint of a policy that has several."""
 
-    @property
-    def profile(self) -> PolicyProfile:
-        return model_profile(self._name)
+    def __init__(
+        self, whole: Policy, profile: PolicyProfile, part: Part, checkpoint: str | None = None
+    ) -> None:
+        self.profile = profile
+        self._whole = whole
+        self._part = part
+        self._checkpoint = checkpoint
 
     async def propose(self, query: Query) -> Proposal:
-        return await self._policy.propose(replace(query, checkpoint=self._name))
+        asked = replace(query, part=self._part, checkpoint=self._checkpoint)
+        return await self._whole.propose(asked)

@@ -18,7 +18,7 @@ from bestfirst.core.contracts.outline import (
     Premises,
 )
 from bestfirst.core.contracts.probe import Probe
-from bestfirst.core.contracts.verifier import NATIVE, State, Verifier
+from bestfirst.core.contracts.verifier import NATIVE, Lean, State
 
 PROBE = "probe?\n"  # begins a step of a path that leads to a gap of the proof after it
 
@@ -83,33 +83,33 @@ class Background(BaseModel):
         )
 
 
-async def outline(verifier: Verifier, state: State) -> Outline | None:
+async def outline(verifier: Lean, state: State) -> Outline | None:
     """It lists only tactics that can be shown to a user as they are."""
     return await _outline(verifier, state, ())
 
 
-async def outline_for_search(verifier: Verifier, state: State) -> Outline | None:
+async def outline_for_search(verifier: Lean, state: State) -> Outline | None:
     """It also lists the worker's searching steps, unless LeanDojo runs the tactics."""
     return await _outline(verifier, state, () if state.source.theorem else SEARCHING_TACTICS)
 
 
-async def _outline(verifier: Verifier, state: State, more: Sequence[str]) -> Outline | None:
+async def _outline(verifier: Lean, state: State, more: Sequence[str]) -> Outline | None:
     native = NATIVE_TACTICS if NATIVE in state.source.allow_axioms else ()
     reply = await verifier.ask(state, "outline", {"tactics": (*KNOWN_TACTICS, *native, *more)})
     return Outline.model_validate(reply) if reply else None
 
 
-async def premises(verifier: Verifier, state: State) -> Premises:
+async def premises(verifier: Lean, state: State) -> Premises:
     reply = await verifier.ask(state, "premises", {})
     return Premises.model_validate(reply) if reply else Premises(complete=False)
 
 
-async def identity(verifier: Verifier, state: State) -> Identity | None:
+async def identity(verifier: Lean, state: State) -> Identity | None:
     reply = await verifier.ask(state, "identify", {})
     return Identity.model_validate(reply) if reply else None
 
 
-async def values(verifier: Verifier, state: State, hole: tuple[int, int] | None) -> list[str]:
+async def values(verifier: Lean, state: State, hole: tuple[int, int] | None) -> list[str]:
     """Terms for the data `hole`, by line and column, that make this goal pass the tests.
 
     With no hole, the goal is the data's own, and the terms are untested.
@@ -117,14 +117,14 @@ async def values(verifier: Verifier, state: State, hole: tuple[int, int] | None)
     return list(await verifier.ask(state, "values", {"sorry": hole}) or ())
 
 
-async def read_steps(verifier: Verifier, state: State, texts: Sequence[str]) -> list[ReadStep]:
+async def read_steps(verifier: Lean, state: State, texts: Sequence[str]) -> list[ReadStep]:
     """The `have` statement that each text begins with."""
     reply = await verifier.ask(state, "read_steps", {"texts": texts})
     unread = [{"error": "Lean could not read it."}] * len(texts)
     return [ReadStep.model_validate(row) for row in reply or unread]
 
 
-async def probe(verifier: Verifier, state: State, text: str, effort: float) -> Probe | None:
+async def probe(verifier: Lean, state: State, text: str, effort: float) -> Probe | None:
     """Run a term, or a theorem's equations, with `effort` times the heartbeats of a tactic."""
     reply = await verifier.ask(state, "probe", {"text": text, "effort": effort})
     return Probe.model_validate(reply) if reply else None
@@ -135,29 +135,29 @@ def gap_state(state: State, text: str, gap: int) -> State:
     return state.after(PROBE + text, gap)
 
 
-async def similar_names(verifier: Verifier, state: State, name: str) -> list[Declaration]:
+async def similar_names(verifier: Lean, state: State, name: str) -> list[Declaration]:
     reply = await verifier.ask(state, "similar_names", {"name": name})
     return [Declaration.model_validate(row) for row in reply or ()]
 
 
-async def background(verifier: Verifier, state: State, selected: Sequence[str]) -> Background:
+async def background(verifier: Lean, state: State, selected: Sequence[str]) -> Background:
     """It includes the statements of the `selected` theorems."""
     reply = await verifier.ask(state, "background", {"selected": selected})
     return Background.model_validate(reply or {})
 
 
-async def imported_sources(verifier: Verifier, state: State) -> list[str]:
+async def imported_sources(verifier: Lean, state: State) -> list[str]:
     """The texts of the nearest imports, where those are at hand."""
     return list(await verifier.ask(state, "sources", {}) or ())
 
 
-async def project_scores(verifier: Verifier, state: State) -> str:
+async def project_scores(verifier: Lean, state: State) -> str:
     """The text of the project's learned scores."""
     return str(await verifier.ask(state, "scores", {}) or "")
 
 
 async def conjectures(
-    verifier: Verifier, state: State, seconds: float, *, explore: bool
+    verifier: Lean, state: State, seconds: float, *, explore: bool
 ) -> list[Conjecture]:
     """Generalisations of the goal. `explore` adds small laws of its functions, at a higher cost.
 
@@ -168,7 +168,7 @@ async def conjectures(
 
 
 async def counterexample(
-    verifier: Verifier,
+    verifier: Lean,
     state: State,
     cases: int,
     seconds: float,

@@ -29,7 +29,7 @@ def how_to_allow(axiom: str) -> str:
 
 
 def as_searched(goal: str) -> str:
-    """A goal's text as a model is shown it."""
+    """A goal's text without its `case` lines, as the tree and our own checkpoints have it."""
     return _CASE_LINE.sub("", goal)
 
 
@@ -224,9 +224,18 @@ class Verification(BaseModel):
     setup: Trust | None = None
 
 
-class Verifier(Protocol):
+class Lean(Protocol):
     """A failed tactic is a value. Broken infrastructure raises `UnavailableError`."""
 
+    async def run(
+        self, state: State, tactics: Sequence[str], options: RunOptions
+    ) -> list[Step]: ...
+
+    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+        """JSON, or None past a tactic's limits. Callers use the functions of `questions`."""
+
+
+class Verifier(Lean, Protocol):
     async def warm_up(self, source: Source) -> None:
         """Start what a later `check` of this source will need. Returns without waiting for it."""
 
@@ -235,13 +244,6 @@ class Verifier(Protocol):
     async def open(self, source: Source, only: Sequence[int | str] = ()) -> Opened: ...
 
     async def extract(self, source: Source) -> list[Extracted]: ...
-
-    async def run(
-        self, state: State, tactics: Sequence[str], options: RunOptions
-    ) -> list[Step]: ...
-
-    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
-        """JSON, or None past a tactic's limits. Callers use the functions of `questions`."""
 
     async def check(
         self,

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -18,6 +18,51 @@ async def background(work: Coroutine[Any, Any, T]) -> AsyncIterator[asyncio.Task
     finally:
         task.cancel()
         await asyncio.wait([task])
+
+
+class Tasks:
+    """Owns tasks that come and go. Its length counts those that are running."""
+
+    def __init__(self, on_end: Callable[[], None] = lambda: None) -> None:
+        self._running: set[asyncio.Task[Any]] = set()
+        self._on_end = on_end
+        self._failure: BaseException | None = None
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        self._running.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._ended)
+        return task
+
+    def raise_failure(self) -> None:
+        """Raises the error of a task that has failed, if one has."""
+        if self._failure:
+            raise self._failure
+
+    async def next_ended(self) -> None:
+        ended = asyncio.Event()
+        self._on_end = ended.set
+        await ended.wait()
+        self.raise_failure()
+
+    async def aclose(self) -> None:
+        while running := [task for task in self._running if not task.done()]:
+            for task in running:
+                task.cancel()
+            await asyncio.wait(running)
+
+    def _ended(self, task: asyncio.Task[Any]) -> None:
+        self._running.remove(task)
+        self._failure = (None if task.cancelled() else task.exception()) or self._failure
+        self._on_end()
 
 
 @contextmanager

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.jobs import PlanStep, StepStatus
 from bestfirst.core.contracts.verifier import RunOptions
-from bestfirst.search.context import Context
+from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Edge, Node, unscored
 from bestfirst.search.graph.proof import LEMMA, Proof
-from bestfirst.search.schedule import TimeBudget
-from bestfirst.search.strategies.cached import CachedSearch
-from bestfirst.search.strategies.refute import Refute
+from bestfirst.search.refute import Refute
 
 _LONGEST_ERROR = 1500
 
@@ -28,8 +26,9 @@ class Failure:
 class Plan:
     """A proven step is never taken back."""
 
-    def __init__(self, context: Context, root: Node) -> None:
+    def __init__(self, context: HoleContext, refute: Refute, root: Node) -> None:
         self._context = context
+        self._refute = refute
         self._links: list[tuple[PlanStep, Edge]] = []
         self._signatures: dict[str, PlanStep] = {}
         self._names: list[str] = []
@@ -51,7 +50,7 @@ class Plan:
 
     async def replace_queue(self, texts: list[str], planner: str) -> None:
         """Steps that are proven already are left out."""
-        reads = await questions.read_steps(self._context.verifier, self.main.state, texts)
+        reads = await questions.read_steps(self._context.lean, self.main.state, texts)
         for step in self.queue:
             step.status = StepStatus.DROPPED
         self.queue = []
@@ -72,7 +71,7 @@ class Plan:
                 self._hints[step.statement] = read.proof
             self.queue.append(step)
 
-    async def open(self, step: PlanStep, budget: TimeBudget) -> Edge | None:
+    async def open(self, step: PlanStep) -> Edge | None:
         """State the step below the main goal. The edge's second child is then the step's own goal.
 
         None if Lean rejects the step, or finds a counterexample. `step.reason` then says so.
@@ -82,7 +81,7 @@ class Plan:
             step.status = StepStatus.REJECTED
             return None
         tactic = step.statement + LEMMA
-        (result,) = await context.verifier.run(self.main.state, [tactic], RunOptions(errors=True))
+        (result,) = await context.lean.run(self.main.state, [tactic], RunOptions(errors=True))
         edge = context.graph.record(self.main, unscored(tactic, step.planner), result)
         if len(edge.children) != 2:
             reason = result.error or "The statement leaves something undetermined. Give its types."
@@ -90,10 +89,10 @@ class Plan:
             return None
         node = edge.children[1]
         if hint := self._hints.pop(step.statement, None):
-            (result,) = await context.verifier.run(node.state, [hint], RunOptions())
+            (result,) = await context.lean.run(node.state, [hint], RunOptions())
             context.graph.record(node, unscored(hint, step.planner), result)
         proven = [statement.split()[1] for statement in self.proven]
-        if not node.proved and await context.use(Refute).test(node, budget, ignored=proven):
+        if not node.proved and await self._refute.test(node, ignored=proven):
             step.status, step.reason = StepStatus.FALSE, f"Counterexample: {node.counterexample}"
             return None
         step.status = StepStatus.PROVING
@@ -110,9 +109,10 @@ class Plan:
         self.failures[key] = Failure(step, stuck, len(self._links))
 
     def mark_used(self, proof: Proof) -> None:
+        used = set(self.root.proof_edges())
         while proof.is_lemma:
             for step, edge in self._links:
-                if edge.tactic.split()[1] == proof.tactic.split()[1]:  # the step's name
+                if edge in used and edge.tactic.split()[1] == proof.tactic.split()[1]:  # by name
                     step.used, step.proof = True, proof.parts[1].text
             proof = proof.parts[0]
 
@@ -126,15 +126,16 @@ class Plan:
 
 
 class Plans:
-    """The plan of each node, which all strategies extend."""
+    """The plan of each node."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: HoleContext, refute: Refute) -> None:
         self._context = context
+        self._refute = refute
         self._plans: dict[Node, Plan] = {}
 
     def of(self, node: Node) -> Plan:
         if node not in self._plans:
-            self._plans[node] = Plan(self._context, node)
+            self._plans[node] = Plan(self._context, self._refute, node)
         return self._plans[node]
 
     def close(self) -> None:
@@ -144,14 +145,3 @@ class Plans:
                 step.status = StepStatus.DROPPED
             elif step.status is StepStatus.PROVING:
                 step.status, step.reason = StepStatus.STUCK, "The search ended first."
-
-
-class UnderProvenSteps:
-    """Searches a node's goal with the proven steps of its plan as hypotheses."""
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-
-    async def solve(self, node: Node, budget: TimeBudget) -> bool:
-        main = self._context.use(Plans).of(node).main
-        return main is not node and await self._context.use(CachedSearch).solve(main, budget)

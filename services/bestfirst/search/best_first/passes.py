@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from bestfirst.core.contracts.verifier import Outcome, RunOptions
-from bestfirst.search import schedule
-from bestfirst.search.context import Context
+from bestfirst.search import efforts
+from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.frontier import Action, Frontier, Move, Task, Visit
 from bestfirst.search.graph.nodes import Edge, Node
 
@@ -33,8 +33,7 @@ class Pass:
     seeds: random.Random
     size: int  # how many of the K passes it stands for
     expansions_left: int
-    agents: int = 0
-    idle: int = 0  # of those, how many wait for a task
+    idle: int = 0  # agents that wait for a task
     tactics: int = 0  # that Lean ran for it
     under_way: int = 0  # work that may yet add tasks
     changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -70,7 +69,7 @@ class Pass:
 class TacticRunner:
     """Runs each tactic once at a node, whichever passes want it."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: HoleContext) -> None:
         self._context = context
         self._waiting: defaultdict[tuple[Node, str], list[tuple[Pass, Visit, Move]]]
         self._waiting = defaultdict(list)
@@ -125,7 +124,7 @@ class TacticRunner:
         options = RunOptions(effort=effort, until_closed=True, slice_seconds=seconds)
         node.running.update(tactics)
         try:
-            steps = await context.verifier.run(node.state, tactics, options)
+            steps = await context.lean.run(node.state, tactics, options)
             current.tactics += len(steps)
             context.usage.tactics += len(steps)
             for move, step in zip(moves, steps, strict=False):  # it may stop early
@@ -143,15 +142,16 @@ class TacticRunner:
 
 def _answer(node: Node, move: Move) -> Edge | None:
     """What Lean said to this move, unless more effort could change that."""
-    edge = node.edges.get(move.candidate.tactic)
-    return None if edge and edge.outcome is Outcome.TIMEOUT and edge.effort < move.effort else edge
+    tactic = move.candidate.tactic
+    return node.edges[tactic] if node.has_answer(tactic, move.effort) else None
 
 
 def _demote_like_timeouts(visit: Visit, ran: list[Move]) -> None:
-    """Where one `simp` loops, the others tend to as well. They wait behind other tactics."""
+    """Where one `simp` or `grind` is slow, the others tend to be too, so they wait."""
 
     def kind(move: Move) -> str:
-        return re.split(r"[\s_]", move.candidate.tactic, maxsplit=1)[0]
+        tactic = move.candidate.tactic
+        return "grind" if "grind" in tactic else re.split(r"[\s_]", tactic, maxsplit=1)[0]
 
     for move in ran:
         edge = visit.node.edges.get(move.candidate.tactic)
@@ -166,7 +166,7 @@ def _follow(frontier: Frontier, visit: Visit, move: Move) -> Move | None:
         return move
     if edge.outcome is Outcome.TIMEOUT and edge.effort < 1:
         penalty = _LOOP_PENALTY if move.candidate.brief else _TIMEOUT_PENALTY
-        effort = schedule.SECOND_TRY if edge.effort < schedule.SECOND_TRY else 1
+        effort = efforts.SECOND_TRY if edge.effort < efforts.SECOND_TRY else 1
         return replace(move, rank=move.rank - penalty * (1 + (effort == 1)), effort=effort)
     frontier.follow(visit, edge, move.candidate.score + move.candidate.leaves_goals)
     return None

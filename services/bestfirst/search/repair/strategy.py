@@ -5,61 +5,64 @@ import textwrap
 
 from bestfirst.core.contracts.verifier import BrokenProof, Outcome, Step
 from bestfirst.core.lean_style import Style
-from bestfirst.search import schedule
-from bestfirst.search.context import Context
+from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node, unscored
-from bestfirst.search.repair.mender import Mender
+from bestfirst.search.repair.mender import Mender, NewMender
 from bestfirst.search.repair.script import COMMENT, as_tactics
-from bestfirst.search.schedule import TimeBudget
-from bestfirst.search.strategies.cached import CachedSearch
+from bestfirst.search.shares import Allowance
+
+_EDIT_SECONDS = 4  # for the edits that need no search
+_EDIT_RUNS = 12  # a slow proof gets time for this many runs instead
+_TURN_SECONDS = 1.4  # for a gap. Round n gives n times that, and the smallest gap twice
 
 
 class Repair:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: HoleContext, mender: NewMender) -> None:
         self._context = context
+        self._new_mender = mender
         self._menders: dict[Node, Mender] = {}
-        self._rounds = itertools.count(1)
         self.scripts: dict[str, str] = {}  # the mended proofs, by their tactic in the graph
 
-    async def solve(self, node: Node, budget: TimeBudget) -> bool:
-        """Each round gives a turn to every sketch, the closest first, and then to the goal."""
+    async def solve(self, node: Node, allowance: Allowance) -> None:
+        """Each round gives a turn to every sketch, the closest first."""
         context, broken = self._context, self._context.broken
-        if broken is None or broken.kind == "termination" or node.state.path:
-            return False
-        if node not in self._menders:
-            written = " " * broken.column + broken.text
-            self._menders[node] = Mender(context, node, written, broken.margin)
-        mender = self._menders[node]
-        await mender.start(budget, budget.seconds * schedule.CHEAP_EDITS)
+        if broken is None or broken.kind == "termination":
+            return
+        written = " " * broken.column + broken.text
+        mender = self._menders[node] = self._new_mender(node, written, broken.margin)
+        await mender.written()
+        await mender.start(allowance, allowance.growing(_EDIT_SECONDS, _EDIT_RUNS))
         if not mender.sketches:
-            await mender.reconsider(budget.share(schedule.CHEAP_EDITS))
-        while mender.sketches and not node.proved:
-            turn = budget.seconds * schedule.REPAIR_TURN * next(self._rounds)
-            tactics = context.usage.tactics
-            await mender.reconsider(budget.next(turn))
-            if text := await self._round(mender, node, budget, turn):
-                if self._record(node, text):
-                    break
-                continue
-            await context.use(CachedSearch).solve(node, budget.next(turn))
-            if not budget.left or context.usage.tactics == tactics:
-                break
-        await self.restore(node, budget)
-        return node.proved
+            await mender.reconsider(allowance.next(allowance.growing(_EDIT_SECONDS, 1)))
+        for number in itertools.count(1):
+            if node.proved or not mender.sketches:
+                return
+            turn, tactics = _TURN_SECONDS * number, context.graph.tactics
+            await mender.reconsider(allowance.next(turn))
+            if text := await self._round(mender, allowance, turn):
+                self._record(node, text)
+            elif context.graph.tactics == tactics:
+                return
 
-    async def restore(self, node: Node, budget: TimeBudget) -> None:
-        """Try the lemmas of the node's proof in the author's text, and take what keeps more of it.
+    async def conclude(self, node: Node, allowance: Allowance) -> None:
+        """After the search, prefer what keeps more of the author's text.
 
-        It may run past the budget's deadline, to the end of the hole's time.
+        A sketch whose gaps were all closed is finished. The lemmas of another proof are tried in
+        the author's text, while the allowance lasts.
         """
-        if not node.proved or (mender := self._menders.pop(node, None)) is None:
+        if (mender := self._menders.pop(node, None)) is None:
+            return
+        if not (node.proved and node.proof.tactic in self.scripts):
+            for each in mender.sketches:
+                if (text := await mender.finished(each)) and self._record(node, text):
+                    break
+        if not (node.proved and allowance.left):
             return
         proof = self.scripts.get(node.proof.tactic, node.proof.text)
-        whole = TimeBudget(budget.start, budget.seconds, budget.start + budget.seconds)
         if mender.lost(proof) and (
-            sketch := await mender.reconsider(whole.share(schedule.CHEAP_EDITS), proof)
+            sketch := await mender.reconsider(allowance.next(_EDIT_SECONDS), proof)
         ):
-            text = await mender.close(sketch, whole, budget.seconds * schedule.REPAIR_TURN)
+            text = await mender.close(sketch, allowance, _TURN_SECONDS)
             if text and mender.lost(text) < mender.lost(proof):
                 self._record(node, text)
 
@@ -74,13 +77,15 @@ class Repair:
             node.best = edge
         return True
 
-    async def _round(
-        self, mender: Mender, node: Node, budget: TimeBudget, turn: float
-    ) -> str | None:
+    async def _round(self, mender: Mender, allowance: Allowance, turn: float) -> str | None:
         for level in itertools.count():
-            if level == len(mender.sketches) and not (budget.left and await mender.widen(budget)):
+            if level == len(mender.sketches) and not (
+                allowance.left and await mender.widen(allowance)
+            ):
                 break
-            if text := await mender.close(mender.sketches[level], budget, turn * (1 + (not level))):
+            if text := await mender.close(
+                mender.sketches[level], allowance, turn * (1 + (not level))
+            ):
                 return text
         return None
 

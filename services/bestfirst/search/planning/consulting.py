@@ -1,18 +1,17 @@
 """How a hole asks its planners: what they are told, how often, and how deep."""
 
 from collections import Counter
+from collections.abc import Awaitable, Callable
 
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.planner import Plan, Planner, PlanQuery
 from bestfirst.core.contracts.questions import Background
 from bestfirst.core.lean_text.tokens import normalised
-from bestfirst.search import schedule
 from bestfirst.search.answers import Answers
-from bestfirst.search.context import Context
+from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node
-from bestfirst.search.schedule import TimeBudget
-from bestfirst.search.strategies.strategy import Portfolio
+from bestfirst.search.shares import Allowance
 
 _NESTED_ROUNDS = 2  # that a step or a gap may take of its goal's
 _SELECTED_LEMMAS = 16
@@ -21,10 +20,15 @@ _LAST_CHARS = 1500  # of a longer one
 _CHARS_PER_TOKEN = 3
 _SETS_SCOPE = ("import ", "public import ", "open ", "namespace ", "variable ", "universe ")
 
+# Drafts or plans a goal that is a stuck step or a gap of another.
+Nested = Callable[[Node, Allowance], Awaitable[bool]]
+
 
 class Consulting:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: HoleContext, answers: Answers, nested: Nested) -> None:
         self._context = context
+        self._answers = answers
+        self._nested = nested
         self._rounds: Counter[tuple[Node, str]] = Counter()
         self._above: dict[Node, list[Node]] = {}  # the goals that a nested one serves
         self._failed: set[str] = set()
@@ -42,13 +46,13 @@ class Consulting:
             return False
         return self._rounds[top, profile.name] < profile.rounds
 
-    async def descend(self, node: Node, above: Node, budget: TimeBudget) -> bool:
+    async def descend(self, node: Node, above: Node, allowance: Allowance) -> bool:
         """Have a stuck step or gap of `above` drafted or planned in its own right."""
         chain = [*self._above.get(above, ()), above]
-        if node in chain or node.counterexample or not budget.left:
+        if node in chain or node.counterexample or not allowance.left:
             return node.proved
         self._above.setdefault(node, chain)
-        return await self._context.use(Portfolio).solve(node, budget, schedule.NESTED_STAGES)
+        return await self._nested(node, allowance)
 
     async def ask(self, planner: Planner, node: Node, query: PlanQuery) -> Plan:
         """The job goes on without a planner that fails. Any other service's failure ends it."""
@@ -57,7 +61,7 @@ class Consulting:
         try:
             return await self._request(planner, query)
         except UnavailableError as error:
-            self._context.warn(f"The job went on without the planner {name}. {error}")
+            self._context.job.warn(f"The job went on without the planner {name}. {error}")
             self._failed.add(name)
             return Plan()
 
@@ -67,7 +71,7 @@ class Consulting:
             usage.planner_calls += 1
             return await planner.plan(query)
         prompt = len(query.model_dump_json()) // _CHARS_PER_TOKEN
-        async with self._context.tokens.grant(prompt) as grant:
+        async with self._context.job.tokens.grant(prompt) as grant:
             if not grant.most:
                 raise UnavailableError("It has used the job's tokens (planner_job_tokens).")
             usage.planner_calls += 1
@@ -81,13 +85,13 @@ class Consulting:
 
     async def query(self, node: Node, *, for_model: bool = True) -> PlanQuery:
         context = self._context
-        outline = await context.use(Answers).outline(node)
+        outline = await self._answers.outline(node)
         query = PlanQuery(
-            lean=context.lean,
+            lean=context.job.version,
             mathlib=bool(outline and "linarith" in outline.tactics),
             context="",
             goal=node.goal,
-            tokens_left=context.tokens.left,
+            tokens_left=context.job.tokens.left,
         )
         if for_model:
             query.context = self._file_before(node)
@@ -96,10 +100,10 @@ class Consulting:
 
     async def _background(self, node: Node) -> Background:
         if node not in self._backgrounds:
-            premises = await self._context.use(Answers).premises(node)
+            premises = await self._answers.premises(node)
             half = _SELECTED_LEMMAS // 2
             names = [each.name for each in (*premises.steps[:half], *premises.related[:half])]
-            found = await questions.background(self._context.verifier, node.state, names)
+            found = await questions.background(self._context.lean, node.state, names)
             self._backgrounds[node] = found
         return self._backgrounds[node]
 

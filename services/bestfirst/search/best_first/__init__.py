@@ -1,0 +1,1 @@
+"""Best-first search below one goal: by the rules, by a step model, or by both."""

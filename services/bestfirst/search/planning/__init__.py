@@ -1,0 +1,1 @@
+"""Proves a goal through lemmas: conjectures, plans and drafts."""

@@ -1,1 +1,0 @@
-"""Ways to attack a goal. Each meets `strategy.Strategy`, and `schedule.STAGES` lists them."""
