@@ -196,7 +196,7 @@ def as_model(policy, concurrency=1):
     return policy
 
 
-def context(verifier, policy, graph, planners=(), **given):
+def context(verifier, policy, graph, /, planners=(), **given):
     services = Services(verifier, policy, planners)
     parameters = replace(
         Parameters.default(services, 1), **{"passes": 1, "expansions": 100} | given

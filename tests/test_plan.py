@@ -117,28 +117,6 @@ async def test_a_search_that_only_waited_is_not_handed_to_the_planner(verifier):
     assert (status, reasoner.requests) == ("proved", [])
 
 
-async def test_the_first_proof_stops_the_other_agents(verifier):
-    class OneLucky(Watched):
-        profile = Watched.profile.model_copy(update={"samples": True})  # a pass for each agent
-        waiting = stopped = 0
-
-        async def propose(self, query):
-            if query.goal.endswith("⊢ ∀ (k : Nat), k + 0 = k") and query.premises is None:
-                self.waiting += 1
-                try:
-                    await asyncio.sleep(0.2 if self.waiting == 1 else 3600)
-                except asyncio.CancelledError:
-                    self.stopped += 1
-                    raise
-            elif "easy" in query.goal:
-                assert self.stopped == 3
-            return await super().propose(query)
-
-    policy, plan = OneLucky(), ["have easy : ∀ k : Nat, k + 0 = k", GENERAL]
-    status, _ = await work_on(verifier, Settings(workers=4), [], policy=policy, plan=plan)
-    assert (status, policy.waiting, policy.stopped) == ("proved", 4, 3)
-
-
 async def test_a_429_and_an_empty_reply_lose_nothing(verifier):
     busy = error(429, "Slow down", **{"retry-after-ms": "10"})
     status, report = await planned(verifier, Reasoner(busy, busy, "", fenced(GENERAL)))

@@ -67,7 +67,7 @@ def reference(samples, alpha, expansions):
     return order
 
 
-@pytest.mark.parametrize(("seed", "alpha"), itertools.product(range(4), (0, 0.5, 2)))
+@pytest.mark.parametrize(("seed", "alpha"), [*itertools.product(range(4), (0, 0.5, 2))])
 async def test_the_papers_search_expands_as_the_reference_does(verifier, seed, alpha):
     def samples(state):
         chance = random.Random(f"{seed} {state}")
@@ -100,6 +100,18 @@ async def test_all_k_passes_are_made_even_if_they_bring_nothing_new(verifier):
     assert (shared.usage.passes, shared.usage.expansions, shared.usage.tactics) == (50, 50, 1)
 
 
+async def test_the_first_proof_stops_the_other_passes(verifier):
+    class OneLucky(Model):
+        async def propose(self, query):
+            self._seconds = 3600 if self.states else 0.2
+            return await super().propose(query)
+
+    graph, root = await rooted(verifier, "example : 1 = 1 := by sorry")
+    model = OneLucky(lambda *_: [("rfl", -1)])
+    assert await search(context(verifier, model, graph, policy="model", passes=9, agents=4), root)
+    assert (model.peak, model.in_flight) == (4, 0)
+
+
 async def test_k_is_dealt_out_among_the_search_workers(verifier):
     models, cache = [Model(lambda *_: [], 0.1, concurrency=1) for _ in range(2)], MemoryCache(60)
 
@@ -110,7 +122,7 @@ async def test_k_is_dealt_out_among_the_search_workers(verifier):
         group.create_task(answer_call(Services(verifier, models[1], (), cache), call_id, 1, never))
 
     search = {"policy": "model", "workers": 2}
-    request = ProveRequest(source=TREE, search=search, budget={"passes": 40}, planner="off")
+    request = ProveRequest(source=ENDLESS, search=search, budget={"passes": 40}, planner="off")
     work = JobWork(Settings(), Services(verifier, models[0], (), cache, summon), request, 60)
     async with asyncio.TaskGroup() as group:
         assert await work.run() is JobStatus.NOT_PROVED
@@ -155,8 +167,8 @@ async def test_the_model_finds_a_long_proof_among_junk_beside_the_rules(verifier
 
 
 async def test_the_rules_closers_finish_what_the_model_begins(verifier):
-    model = Model(lambda *_: [("intro a", -0.1)], rules=Scripted("fail"))
-    source = "example : ∀ a : Nat, a < a + 1 ∧ a ≠ a + 2 := sorry"
+    model = Model(lambda *_: [("unfold Less", -0.1)], rules=Scripted("fail"))
+    source = "def Less (a b : Nat) := a < b\nexample (a : Nat) : Less a (a + 2) := sorry"
     status, report = await work_on(verifier, Settings(), (), source, model, planner="off")
     assert (status, report.holes[0].found_by) == (JobStatus.PROVED, ["builtin", "model"])
 

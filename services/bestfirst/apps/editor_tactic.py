@@ -83,5 +83,7 @@ def _post_warm(place: Place, body: dict[str, Any]) -> dict[str, Any]:
 def _message(reply: dict[str, Any]) -> str:
     if reply["counterexample"]:
         return f"The goal is false. Counterexample: {reply['counterexample']}"
-    stuck = report.dead_end(reply["open_goals"], reply["partial_proof"])
+    stuck = report.dead_end(
+        reply["open_goals"], reply["partial_proof"], reply.get("open_steps", ())
+    )
     return "\n\n".join(filter(None, [f"No proof was found. {reply['reason']}", stuck, _ADVICE]))

@@ -6,6 +6,7 @@ It imports only the standard library, since the tactic waits for these imports o
 import difflib
 import textwrap
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -39,12 +40,17 @@ def details(hole: "Hole") -> str:
         old, new = hole.repair.original.split("\n"), hole.repair.replacement.split("\n")
         was = [f"Lean said: {hole.repair.error.splitlines()[0]}"] if hole.repair.error else []
         return "\n".join(was + [line for line in difflib.ndiff(old, new) if line[0] in "+-"])
-    return dead_end(hole.open_goals, hole.partial_proof)
+    return dead_end(hole.open_goals, hole.partial_proof, hole.open_steps)
 
 
-def dead_end(open_goals: Sequence[str], partial_proof: str | None) -> str:
-    parts = {"Stuck at": "\n\n".join(open_goals), "Proven so far": partial_proof}
-    return "\n".join(f"{title}:\n{indented(text)}" for title, text in parts.items() if text)
+def dead_end(
+    open_goals: Sequence[str], partial_proof: str | None, open_steps: Sequence[Sequence[str]] = ()
+) -> str:
+    parts = []
+    for goal, steps in zip_longest(open_goals, open_steps[: len(open_goals)]):
+        parts += [("After", "\n".join(steps or ())), ("Stuck at", goal)]
+    parts.append(("The proof so far", partial_proof or ""))
+    return "\n".join(f"{title}:\n{indented(text)}" for title, text in parts if text)
 
 
 def progress(statuses: Sequence[str], tactics: int) -> str:

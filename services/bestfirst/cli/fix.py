@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bestfirst.cli.options import AllowAxiom, Config, Keep, Planner, console, reported
+from bestfirst.cli.options import AllowAxiom, Config, Keep, Lemmas, Planner, console, reported
 from bestfirst.core.contracts.jobs import ProveRequest
 from bestfirst.core.runtime.projects import locate
 from bestfirst.core.settings import load_settings
@@ -21,6 +21,7 @@ def fix(
     diff: Annotated[bool, typer.Option("--diff", help="Print the changes instead.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
     planner: Planner = "auto",
+    lemmas: Lemmas = "above",
     allow_axiom: AllowAxiom = None,
     keep: Keep = None,
     config: Config = None,
@@ -37,7 +38,7 @@ def fix(
         settings = load_settings(config=config)
         fields = {"budget": {"seconds_each": seconds}, "allow_axioms": allow_axiom or []}
         template = ProveRequest.model_validate(
-            {"source": "", "repair": True, "planner": planner, **fields}
+            {"source": "", "repair": True, "planner": planner, "lemmas": lemmas, **fields}
         )
         plan = Plan(template, Where.WARM, write=not (check or diff), build=True, keep=keep)
         code = commands.fix(paths or [], plan, settings, console, diff=diff, json=as_json)

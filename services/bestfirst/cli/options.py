@@ -20,6 +20,9 @@ Host = Annotated[str | None, typer.Option(help="Default: 127.0.0.1.")]
 Port = Annotated[int | None, typer.Option(help="Default: 8000.")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
 Planner = Annotated[Literal["auto", "always", "off"], typer.Option(help="When to plan.")]
+Lemmas = Annotated[
+    Literal["inline", "above"], typer.Option(help="Where the lemmas of a proof are written.")
+]
 Repair = Annotated[bool, typer.Option("--repair", help="Also mend proofs that Lean rejects.")]
 Keep = Annotated[
     bool | None,

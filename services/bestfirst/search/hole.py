@@ -11,12 +11,13 @@ from bestfirst.search.context import HoleContext, JobContext
 from bestfirst.search.graph.nodes import Node
 from bestfirst.search.graph.proof import for_each_goal
 from bestfirst.search.polish.polisher import Polisher, closes
+from bestfirst.search.programs.conditions import POLICY as PROGRAMS
 from bestfirst.search.scheduler import Exit, run_strategies
 from bestfirst.search.shares import Share
 from bestfirst.search.strategies import Strategies
+from bestfirst.search.stuck import distinct_goals
 
 _CHEAP_SECONDS = 2  # at most, for one round of cheap tactics
-_OPEN_GOALS_SHOWN = 3
 _NO_VALUE = "No value was found under which the holes that depend on it could be proved."
 _GUESSED = "Lean guessed the measure, and another may do: name it with `termination_by`."
 
@@ -35,6 +36,7 @@ class HoleWork:
         self._context = HoleContext(job, line=opened.line, broken=broken)
         self._strategies = Strategies(self._context)
         self.exit: Exit | None = None  # of its last search
+        self.whole_proof: str | None = None  # with its lemmas inside, wherever they go later
         self._index = index
         self._refusal = refusal
         self.source = source
@@ -73,7 +75,7 @@ class HoleWork:
         """An earlier job's proof of this hole."""
         if all([await closes(self._context.lean, root.state, proof) for root in self.roots]):
             self._context.usage.cache_hits += 1
-            self.report.found_by = ["cache"]
+            self.report.found_by, self.whole_proof = ["cache"], proof
             self.report.status, self.report.proof = HoleStatus.FOUND, proof
 
     async def try_cheap(self, deadline: float, floor: float) -> None:
@@ -121,6 +123,7 @@ class HoleWork:
     async def _write_proof(self) -> None:
         context = self._context
         self.report.proof = for_each_goal([await self._polish(root) for root in self.roots])
+        self.whole_proof = self.report.proof
         edges = [edge for root in self.roots for edge in root.proof_edges()]
         self.report.found_by = sorted({edge.candidate.policy for edge in edges})
         if self.report.repair and context.broken:
@@ -155,13 +158,16 @@ class HoleWork:
         strategies, report, job = self._strategies, self.report, self._context.job
         if self.exit is Exit.EXHAUSTED:  # perhaps before its test was due
             await strategies.refute.test(root)
-        report.status = HoleStatus.NOT_PROVED
+        report.status, report.open_goals, report.open_steps = HoleStatus.NOT_PROVED, [], []
         if root.counterexample is None:
             if len(self.roots) == 1:
                 guessed = strategies.plans[1].of(root).partial_proof
-                report.partial_proof = strategies.draft.partial_proof(root) or guessed
-            stuck = strategies.best_first.stuck(root)
-            report.open_goals = [node.goal for node in stuck[:_OPEN_GOALS_SHOWN]]
+                drafted = strategies.draft.partial_proof(root)
+                report.partial_proof = drafted or strategies.programs.partial_proof(root) or guessed
+            stuck = strategies.programs.stuck(root) or strategies.best_first.stuck(root)
+            for node, steps in distinct_goals(root, stuck):
+                report.open_goals.append(node.goal)
+                report.open_steps.append(steps)
             report.reason = self._why_not(exhausted=self.exit is Exit.EXHAUSTED)
             if job.sampling and job.sampling.asked and not job.usage.model_calls:
                 job.sampling.note_failure("The model answered no request in the job's time.")
@@ -181,6 +187,9 @@ class HoleWork:
         proven = sum(step.status is StepStatus.PROVEN for step in steps)
         reason += f" It tried {self.graph.tactics:,} tactics on {len(self.graph.nodes):,} goals"
         reason += f", and proved {proven} of {len(steps)} lemmas." if steps else "."
+        if wanted := [s for s in steps if s.status is StepStatus.STUCK and s.planner == PROGRAMS]:
+            reason += f" The lemma `{wanted[0].statement.split()[1]}` passed its tests, and would"
+            reason += " give the goal, but was not proven."
         for axiom in sorted(self.graph.refused_axioms):
             reason += f" Some steps rest on a further axiom. {how_to_allow(axiom)}"
         return reason

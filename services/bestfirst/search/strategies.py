@@ -11,6 +11,8 @@ from bestfirst.search.planning.consulting import Consulting
 from bestfirst.search.planning.decompose import Decompose
 from bestfirst.search.planning.draft import Draft
 from bestfirst.search.planning.plan import Plans
+from bestfirst.search.programs.instances import Instances
+from bestfirst.search.programs.strategy import Programs
 from bestfirst.search.refute import Refute
 from bestfirst.search.repair.mender import Mender
 from bestfirst.search.repair.strategy import Repair
@@ -32,6 +34,7 @@ class Strategies:
         # Conjectures have plans of their own, so that they never wait for a model.
         self.plans = plans, guessed = Plans(context, refute), Plans(context, refute)
         self.repair = Repair(context, partial(mender, helped))
+        self.programs = Programs(context, plain)
         self._analogy = Analogy(context, best.neighbours, partial(mender, plain))
         self._conjecture = Conjecture(context, guessed, plain, best, consulting)
         self._decompose = Decompose(context, plans, helped, best, consulting)
@@ -60,6 +63,9 @@ class Strategies:
             Strategy(self._analogy.solve, Share(0.7), rules, lead=1),
             Strategy(self._guess, Share(1.5), rules, lead=0 if eager else 1.5),
         ]
+        if context.parameters.planner != "off" and context.job.sources.first.profile.reads_outline:
+            table.append(Strategy(self.programs.solve, Share(3), rules, lead=0.4))
+            table.append(Strategy(Instances(context).solve, Share(0.2), rules, lead=1.5))
         if guided:
             table.append(Strategy(lambda goal, _: guided.run(goal), guided.share, rules, lead=0.1))
         return table

@@ -219,6 +219,8 @@ class Document(BaseModel):
         goals = 0
         firsts = {at: index for index, (at, _) in reversed(list(enumerate(self.holes)))}
         for at, hole in self.holes:
+            first = self.commands[at].first_line
+            is_alone = not at or self.commands[at - 1].last_line < first
             found.append(
                 OpenHole(
                     **hole.model_dump(include={"line", "column", "end_line", "end_column"}),
@@ -232,6 +234,7 @@ class Document(BaseModel):
                     is_data=hole.in_proof,
                     is_tactic=hole.is_tactic,
                     needs=[firsts[at] + index for index in hole.mentions],
+                    command_line=first if is_alone else None,
                 )
             )
             goals += len(hole.goals)

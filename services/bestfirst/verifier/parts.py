@@ -31,8 +31,9 @@ def flip' : List Nat → List Nat
 theorem holds (xs : List Nat) : flip' (flip' xs) = xs := sorry
 theorem fails (xs : List Nat) : flip' xs = xs := sorry
 example (p q : Prop) : (p ∧ q) = (q ∧ p) := sorry
+example (xs : List Nat) : xs.foldl (fun n _ => n + 1) 0 = xs.length := sorry
 """
-_HOLDS, _FAILS, _LOGIC = (State(Source(_FILE), goal) for goal in range(3))
+_HOLDS, _FAILS, _LOGIC, _LOOP = (State(Source(_FILE), goal) for goal in range(4))
 _SECONDS = 120  # far more than any of them needs
 
 
@@ -111,6 +112,11 @@ async def _refutes(trial: _Trial) -> bool:
     ]
 
 
+async def _infers(trial: _Trial) -> bool:
+    rows = await trial.ask(_LOOP, "invariants", call=0, seconds=_SECONDS)
+    return any("acc" in row["signature"].rpartition("(h :")[2] for row in rows or ())
+
+
 @dataclass(frozen=True)
 class Part:
     title: str
@@ -124,6 +130,11 @@ PARTS = {
     "Premises": Part("Lemma selection", ("premises", "similar_names", "background"), _selects),
     "Conjecture": Part("Conjecturing", ("conjecture",), _conjectures),
     "Refute": Part("Refutation", ("refute",), _refutes),
+    "Programs": Part(
+        "The inference of invariants",
+        ("program", "invariants", "contracts", "generalized", "instances"),
+        _infers,
+    ),
 }
 
 

@@ -45,6 +45,8 @@ _KINDS = {
     "index": "lemmas",
     "refute": "testing",
     "conjecture": "conjectures",
+    "invariants": "conjectures",
+    "contracts": "conjectures",
     "judge": "check",
 }
 

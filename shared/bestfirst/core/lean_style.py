@@ -10,6 +10,10 @@ _LINES_TO_TELL = 60  # a shorter file does not show how long its lines may be
 _PROOF_INDENT = 2  # in the proofs that the search writes
 _OPENS_BLOCK = ("=>", " by")
 _BODY = re.compile(r"^\S.*(?:\n {4}.*)*? := by *\r?\n( +)\S", re.MULTILINE)
+_CONNECTIVES = ("→", "↔", "∧", "∨")
+_RELATIONS = ("=", "≠", "≤", "<", "≥", ">", "=>", "then", "else")
+_BINDER = re.compile(r" (\[|[({][^():]+ : )")
+_KEPT_TOGETHER = re.compile(r"←|. (:=|:|by)( |$)| ")
 _CASE = re.compile(r"( *)((?:\||next) [^=]*=>) (.*)")
 
 
@@ -61,10 +65,18 @@ class Style:
 
 
 def _break_at(line: str, start: int, room: int) -> int | None:
-    """A blank in the line's second half: after a comma, least deep in brackets, and last."""
+    """The last of the best blanks: between binders or after an operator, outside brackets."""
     depth, blanks = 0, []
     for at, character in enumerate(line[: room + 1]):
-        depth += (character in "([⟨") - (character in ")]⟩")
-        if character == " " and at > (start + room) // 2 and line[at - 1] != "←":
-            blanks.append((line[at - 1] == ",", -depth, at))
-    return max(blanks)[2] if blanks else None
+        depth += (character in "([{⟨") - (character in ")]}⟩")
+        if character != " " or at <= start or _KEPT_TOGETHER.match(line, at - 1):
+            continue
+        word, is_late = line[:at].rpartition(" ")[2], at > (start + room) // 2
+        if not depth and (word == ":" or (word[-1:] in ")]}" and _BINDER.match(line, at))):
+            rank = 0 if is_late or word != ":" else 1
+        elif word.endswith(",") or word in _CONNECTIVES:
+            rank = 1 + depth + 4 * (not is_late)
+        else:
+            rank = (3 if word in _RELATIONS else 6) + depth + 8 * (not is_late)
+        blanks.append((-rank, at))
+    return max(blanks)[1] if blanks else None

@@ -42,12 +42,11 @@ def _about_hole(hole: Hole) -> str:
     if hole.repair and hole.repair.replacement:
         parts.append(report.indented(report.details(hole)))
     elif hole.proof:
-        parts.append(report.indented(hole.proof))
+        parts.append(report.indented("\n\n".join([*hole.lemmas, hole.proof])))
     elif hole.status is HoleStatus.NOT_PROVED and not hole.counterexample:
         partial_proof = hole.partial_proof and hole.partial_proof[:_LONGEST_TEXT]
-        parts.append(
-            report.dead_end([g[-_LONGEST_TEXT:] for g in hole.open_goals[:1]], partial_proof)
-        )
+        goals = [goal[-_LONGEST_TEXT:] for goal in hole.open_goals[:1]]
+        parts.append(report.dead_end(goals, partial_proof, hole.open_steps))
         parts.append("Next: write the key steps, leave `sorry` for the rest, and call again.")
     return "\n".join(filter(None, parts))
 

@@ -71,6 +71,8 @@ class PaperSearch:
             while lanes and not self._root.proved:
                 await lanes.next_ended()
             self.exhausted = not (self._root.proved or self._paused)
+        if self._root.proved:
+            await self.aclose()
         return self._root.proved
 
     def stuck(self) -> list[Node]:

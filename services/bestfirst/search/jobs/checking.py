@@ -2,11 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bestfirst.core.contracts.jobs import Hole, HoleStatus, Report
-from bestfirst.core.contracts.verifier import BrokenProof, Checked, Source, Verifier
+from bestfirst.core.contracts.verifier import BrokenProof, Checked, OpenHole, Source, Verifier
 from bestfirst.search.jobs.verdicts import apply_verdict, withdraw_steps
+from bestfirst.search.lifting.above import Lifter
 
 _POLL_SECONDS = 0.25
 _QUIET_SECONDS = 2  # with no new proof, after which an early check is worth its time
@@ -32,6 +33,10 @@ class JobCheck:
         for index, verdict in verdicts.items():
             apply_verdict(verdict, report.holes[index])
         return checked, [at for at, each in verdicts.items() if each.rejected and not each.final]
+
+    async def lift_lemmas(self, source: Source, holes: Sequence[OpenHole], inline: Checked) -> None:
+        lifter = Lifter(self._verifier, source, holes, self._broken)
+        await lifter.lift(self._report, self._proofs(), inline)
 
     async def check_partial_proofs(self, source: Source) -> None:
         holes = self._report.holes

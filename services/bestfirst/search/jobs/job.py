@@ -136,6 +136,8 @@ class JobWork:
         checked = await self._check_and_search_on(context, seconds - report.usage.seconds)
         with self._timed("check_seconds"):
             await self._checker.check_partial_proofs(self._source)
+            if self._request.lemmas == "above" and not self._request.theorem:
+                await self._checker.lift_lemmas(self._source, opened.holes, checked)
         whole_file = not (self._request.only or self._request.theorem)
         return conclude(report, opened.holes, checked, whole_file=whole_file)
 

@@ -13,7 +13,7 @@ def record_of(work: JobWork) -> JobRecord:
     for index, hole in enumerate(work.holes):
         checked = hole.report.status is HoleStatus.PROVED
         if checked and hole.report.proof:
-            proofs[index] = hole.report.proof
+            proofs[index] = hole.whole_proof or hole.report.proof
         used = {edge for root in hole.roots if checked for edge in root.proof_edges()}
         ids = {node: at for at, node in enumerate(hole.graph.nodes.values(), len(nodes))}
         for node, at in ids.items():

@@ -60,6 +60,9 @@ class ProveRequest(Body):
     allow_axioms: AllowedAxioms = []
     avoid: list[Text] = Field([], max_length=10_000, description="Theorems that no proof may use.")
     repair: bool = Field(False, description="A proof that Lean rejects is a hole too.")
+    lemmas: Literal["inline", "above"] = Field(
+        "inline", description="`above` lets a proof's lemmas become theorems above its own."
+    )
     budget: Budget = Budget()
     search: SearchOptions = SearchOptions()
     planner: Literal["auto", "always", "off"] = "auto"
@@ -151,7 +154,9 @@ class Hole(BaseModel):
     found_by: list[str] = Field([], description="The policies and planners whose steps it has.")
     axioms: list[str] = []
     rests_on: list[str] = []
+    lemmas: list[str] = Field([], description="The theorems that were added above its own.")
     open_goals: list[str] = []
+    open_steps: list[list[str]] = Field([], description="The steps to each of the `open_goals`.")
     plan: list[PlanStep] = []
     partial_proof: str | None = Field(None, description="What is proven, with `sorry`s.")
     counterexample: str | None = None

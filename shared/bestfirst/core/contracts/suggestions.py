@@ -44,6 +44,7 @@ class GoalReply(BaseModel):
     counterexample: str | None
     reason: str | None
     open_goals: list[str]
+    open_steps: list[list[str]] = []
     partial_proof: str | None
     seconds: float = Field(description="Of search.")
     warnings: list[str] = []

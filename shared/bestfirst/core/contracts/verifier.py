@@ -109,6 +109,7 @@ class OpenHole(BaseModel):
     is_data: bool = False  # inside a proof, such as a witness or an invariant
     is_tactic: bool = True  # and not a term
     needs: list[int] = []  # the data holes that its goals mention
+    command_line: int | None = None  # where its command begins, if that has its first line alone
 
 
 ProofKind = Literal["term", "equations", "termination"]

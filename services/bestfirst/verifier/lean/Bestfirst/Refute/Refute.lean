@@ -8,9 +8,12 @@ open Lean Elab Meta
 
 namespace Bestfirst
 
-/-- The goal as a closed statement. The `ignored` hypotheses follow from the others. -/
+/-- The goal as a closed statement. The `ignored` hypotheses follow from the others, as a proven `have` does. -/
 def closeGoal (goal : MVarId) (ignored : Array String) : MetaM Expr := do
-  let locals := (← visibleLocals).filter (!ignored.contains ·.userName.toString)
+  let isProven (decl : LocalDecl) : MetaM Bool := do
+    let some proof ← (decl.value? (allowNondep := true)).mapM instantiateMVars | return false
+    pure (decl.type.isForall && !proof.hasSorry && !proof.hasExprMVar) <&&> isProp decl.type
+  let locals ← (← visibleLocals).filterM fun decl => return !ignored.contains decl.userName.toString && !(← isProven decl)
   instantiateMVars (← mkForallFVars (locals.map (·.toExpr)) (← goal.getType))
 
 /-- The proofs inside a value are left to `closer`. -/
@@ -53,7 +56,7 @@ private def confirms (state : ProofState) (limits : Limits) (proof : String) : B
 def refute (state : ProofState) (limits : Limits) (statement : Expr) (cases : Nat) (seconds : Float) : TermElabM Json :=
   withLCtx {} #[] do
     if statement.hasFVar || statement.hasExprMVar || !(← isProp statement) then return .null
-    let found ← TestM.start seconds (numerals := (applications statement (closed := false)).filterMap (·.nat?)) do
+    let found ← TestM.start seconds (numerals := ← numeralsUnder statement) do
       let some property ← Property.of statement | return none
       let some case := (← property.test cases (steps := cases * 1500) (shrink := true)).counterexample | return none
       return (← property.assignment? case).map (property, ·)

@@ -32,9 +32,20 @@ private def isDerivable (p : Expr) : MetaM Bool := do
   let some (.inductInfo info) := (← unfoldHead p).getAppFn.constName?.bind env.find? | return false
   return inProject env info.name
 
-/-- `values` gives the values of a type, for quantifiers. -/
-partial def Formula.of [Monad m] [MonadLiftT MetaM m] [MonadControlT MetaM m] (values : Expr → m (Array Expr)) (p : Expr) : m Formula := do
-  let of := Formula.of values
+/-- A comparison of numbers, with no search for its instance. -/
+private def comparison? (p : Expr) : Option Expr := do
+  let #[.const type _, _, a, b] := p.getAppArgs | none
+  guard (type == ``Nat || type == ``Int)
+  let (decider, a, b) ← match p.getAppFn.constName? with
+    | some ``LT.lt => (`decLt, a, b) | some ``GT.gt => (`decLt, b, a)
+    | some ``LE.le => (`decLe, a, b) | some ``GE.ge => (`decLe, b, a)
+    | _ => none
+  return mkApp2 (.const ``Decidable.decide []) p (mkApp2 (.const (type ++ decider) []) a b)
+
+/-- `values` gives the values of a type, for quantifiers. If it `enumerates`, they serve for bounded numbers too. -/
+partial def Formula.of [Monad m] [MonadLiftT MetaM m] [MonadControlT MetaM m] (values : Expr → m (Array Expr)) (p : Expr)
+    (enumerates := false) : m Formula := do
+  let of := (Formula.of values · enumerates)
   let run {α} (action : MetaM α) : m α := action
   let p := (← run (instantiateMVars p)).cleanupAnnotations.headBeta
   let «exists» (type : Expr) (body : Expr → Expr) : m Formula := do
@@ -53,8 +64,19 @@ partial def Formula.of [Monad m] [MonadLiftT MetaM m] [MonadControlT MetaM m] (v
   | _ =>
     if p.isArrow then
       if ← run (isProp p.bindingDomain!) then return .implies (← of p.bindingDomain!) (← of p.bindingBody!)
-    if let .some found ← run (trySynthInstance (mkApp (.const ``Decidable []) p)) then
-      return .decided (mkApp2 (.const ``Decidable.decide []) p found)
+    if let some test := comparison? p then return .decided test
+    let domain := if p.isForall then p.bindingDomain! else if p.isAppOfArity ``Exists 2 then p.getArg! 0 else p
+    unless enumerates && domain.isConstOf ``Nat && !(p.find? (·.isConstOf ``GetElem.getElem)).isSome do
+      if let .some found ← run (trySynthInstance (mkApp (.const ``Decidable []) p)) then
+        return .decided (mkApp2 (.const ``Decidable.decide []) p found)
+    -- A hypothesis that the rest depends on, as an index's bound. The evaluator never looks at a proof.
+    if p.isForall && (← run (isProp domain)) then
+      return .implies (← of domain) (← of (p.bindingBody!.instantiate1 (.app (.const ``lcProof []) domain)))
+    if p.isAppOfArity ``Exists 2 && (← run (isProp domain)) then
+      return .and (← of domain) (← of (p.appArg!.beta #[.app (.const ``lcProof []) domain]))
+    if p.isAppOfArity ``ite 5 then
+      let c ← of (p.getArg! 1)
+      return .and (c.implies (← of (p.getArg! 3))) (c.not.implies (← of (p.getArg! 4)))
     if p.isAppOfArity ``Exists 2 then return ← «exists» p.appFn!.appArg! (p.appArg!.beta #[·])
     if p.isForall then return .not (← «exists» p.bindingDomain! (mkNot <| p.bindingBody!.instantiate1 ·))
     if ← run (isDerivable p) then return .derivable p
@@ -84,7 +106,7 @@ def Formula.holds? (assignment : FVarIdMap Expr) : Formula → EvalM (Option Boo
     for value in values do
       let verdict ← body.holds? (assignment.insert id value)
       if verdict != some false then return verdict
-      if (← (← read).steps.get) > lastStep then return none
+      if (← (← read).steps.get) > lastStep then break
     return some false
   | .not a => return (← a.holds? assignment).map (!·)
   | .and a b => do

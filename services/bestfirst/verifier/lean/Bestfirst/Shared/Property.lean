@@ -38,7 +38,11 @@ partial def Property.of (statement : Expr) (binders : Array Binder := #[]) : Tes
       return ← fix found
     withLocalDeclD name type fun x => do
       let next (binder : Binder) := of (body.instantiate1 x) (binders.push binder)
-      if ← isProp type then return ← next (.hypothesis x.fvarId! type (← Formula.of pool type))
+      if ← isProp type then
+        let formula ← Formula.of pool type
+        -- One that is about no variable is tested once. It stays a guess, which Lean must confirm.
+        let holds ← pure (!type.hasFVar && formula.guesses) <&&> return (← formula.holds? {}) == some true
+        return ← next (.hypothesis x.fvarId! type (if holds then .not (.exists x.fvarId! #[] formula) else formula))
       if type.hasFVar then return ← next (.dependent name x.fvarId! type)
       let values ← pool type
       if values.isEmpty then return none
@@ -48,27 +52,77 @@ partial def Property.of (statement : Expr) (binders : Array Binder := #[]) : Tes
 def Property.guesses (property : Property) : Bool :=
   property.conclusion.guesses || property.binders.any fun | .hypothesis _ _ formula => formula.guesses | _ => false
 
+private def Formula.equations : Formula → List (Expr × Expr)
+  | .equal left right => [(left, right)]
+  | .and a b => a.equations ++ b.equations
+  | _ => []
+
+private def Property.hasEquations (property : Property) : Bool :=
+  property.binders.any fun | .hypothesis _ _ formula => !formula.equations.isEmpty | _ => false
+
 /-- An index into its values for each binder. -/
 abbrev Case := Array Nat
 
 def Property.sizes (property : Property) : Array Nat :=
   property.binders.map fun | .varying _ _ values => values.size | .dependent .. => 24 | _ => 1
 
-/-- The values of a case. A hypothesis `x = t` gives `x` its value, since chance would seldom meet it. -/
+private local instance : MonadLift Option (OptionT TestM) := ⟨fun found => OptionT.mk (pure found)⟩
+
+/-- A value of the evaluator's as a term of its type. -/
+private partial def typed? (type value : Expr) : OptionT TestM Expr := do
+  let type ← whnfD type
+  if let some n := value.rawNatLit? then return mkNatLit n
+  if value.isAppOfArity ``Int.ofNat 1 then return toExpr (Int.ofNat (← value.appArg!.rawNatLit?))
+  if value.isAppOfArity ``Int.negSucc 1 then return toExpr (Int.negSucc (← value.appArg!.rawNatLit?))
+  if value.isAppOfArity ``String.ofList 1 then return value.appFn!.app (← typed? (.app (.const ``List [0]) (mkConst ``Char)) value.appArg!)
+  if type.isConstOf ``Char then return toExpr (Char.ofNat (← (value.find? (·.isRawNatLit)).bind (·.rawNatLit?)))
+  let (head, fields) ← (← shapesOf type).find? (·.1.getAppFn.constName? == value.getAppFn.constName?)
+  return mkAppN head (← (fields.zip (value.getAppArgs.extract head.getAppNumArgs)).mapM fun (field, part) => typed? field part)
+
+/-- The variables that a pattern has, such as `some (a, b)`, each with its part of a value. -/
+private partial def matched (pattern value : Expr) : MetaM (Array (FVarId × Expr)) := do
+  if let .fvar id := pattern then return #[(id, value)]
+  let some info ← isConstructorApp? pattern | return #[]
+  unless value.isAppOfArity info.name pattern.getAppNumArgs do return #[]
+  ((pattern.getAppArgs.zip value.getAppArgs).extract info.numParams).flatMapM fun (p, v) => matched p v
+
+/-- Makes an equation hold, if one side is a variable, a variable's field or a pattern. Chance would seldom meet it. -/
+private def solved (types : FVarIdMap Expr) (assignment : FVarIdMap Expr) (side other : Expr) : OptionT TestM (FVarIdMap Expr) := do
+  let env ← getEnv
+  let field := (side.getAppFn.constName?.bind env.getProjectionFnInfo?).filter (!·.fromClass && side.appArg!.isFVar)
+  guard (side.isFVar || field.isSome || (← isConstructorApp side))
+  if let some info := field then
+    let (id, value) := (side.appArg!.fvarId!, ← OptionT.mk (value? assignment other))
+    let whole ← (assignment.get? id).filter (·.isAppOf info.ctorName)
+    let (_, fields) ← (← shapesOf (← types.get? id))[0]?
+    return assignment.insert id (mkAppN whole.getAppFn (whole.getAppArgs.set! (info.numParams + info.i) (← typed? (← fields[info.i]?) value)))
+  let unknowns := (collectFVars {} side).fvarIds
+  guard (!unknowns.isEmpty && !other.hasAnyFVar unknowns.contains)
+  if let .fvar id := side then
+    let value ← (do typed? (← types.get? id) (← OptionT.mk (value? assignment other))) <|> pure (substitute assignment other)
+    guard !value.hasFVar
+    return assignment.insert id value
+  (← matched side (← OptionT.mk (value? assignment other))).foldlM (init := assignment) fun all (id, value) => do
+    return all.insert id (← typed? (← types.get? id) value)
+
+/-- The values of a case. A hypothesis that fixes a variable gives it its value. -/
 def Property.assignment? (property : Property) (case : Case) : TestM (Option (FVarIdMap Expr)) := do
+  let mut types : FVarIdMap Expr := {}
   let mut assignment : FVarIdMap Expr := {}
   let mut independent := true
   for binder in property.binders, index in case do
     match binder with
-    | .varying _ id values => assignment := assignment.insert id values[index]!
+    | .varying _ id values =>
+      assignment := assignment.insert id values[index]!
+      if property.hasEquations then types := types.insert id (← inferType values[0]!)
     | .dependent _ id type =>
       let type := substitute assignment type
       let values ← if type.hasFVar then pure #[] else pool type
       if values.isEmpty then return none
       (assignment, independent) := (assignment.insert id values[index % values.size]!, false)
-    | .hypothesis _ _ (.equal x@(.fvar id) value) =>
-      if independent && !x.occurs value && !(substitute assignment value).hasFVar then
-        assignment := assignment.insert id (substitute assignment value)
+    | .hypothesis _ _ formula =>
+      for (left, right) in if independent then formula.equations else [] do
+        assignment := (← (solved types assignment right left <|> solved types assignment left right).run).getD assignment
     | _ => pure ()
   return assignment
 

@@ -17,6 +17,14 @@ structure TestState where
 
 abbrev TestM := StateRefT TestState EvalM
 
+/-- The numbers of a statement, and then the characters of the project's definitions under it. -/
+def numeralsUnder (statement : Expr) : MetaM (Array Nat) := do
+  let env ← getEnv
+  let bodies := ((← definitionsIn #[statement]).filter (inProject env)).filterMap fun name =>
+    recursiveBody? env name <|> (env.find? name).bind (·.value?)
+  let letters := (#[statement] ++ bodies).flatMap fun e => (applications e (closed := false)).filter (·.isAppOfArity ``Char.ofNat 1)
+  return (applications statement (closed := false)).filterMap (·.nat?) ++ letters.filterMap (·.appArg!.rawNatLit?)
+
 /-- `none` if the time ran out. -/
 def TestM.start (seconds : Float) (action : TestM α) (numerals : Array Nat := #[]) : MetaM (Option α) := do
   let deadline := (← IO.monoMsNow) + (seconds * 1000).toUInt64.toNat
@@ -77,6 +85,20 @@ private def numbers (type : Expr) : TestM (Option (Array Expr)) := do
     let inverse ← if name == ``Rat && 1 < n && n < 5 then pure #[← mkAppM ``HDiv.hDiv #[← mkNumeral type 1, value]] else pure #[]
     return (if bound == some (n + 1) then #[] else #[value]) ++ #[← mkAppM ``Neg.neg #[value]] ++ inverse
 
+/-- A few, with those that the statement's numbers stand for. -/
+private def characters : TestM (Array Char) := do
+  let named := ((← get).numerals.filter fun n => 32 ≤ n && n < 127).map Char.ofNat
+  return (#['a', 'b'] ++ named.take 6 ++ #[' ', '0', 'A']).toList.eraseDups.toArray
+
+private def strings : TestM (Array String) := do
+  let all ← characters
+  let drawn ← (Array.range 70).mapM fun index => do
+    let (first, second) := (all[← below all.size]!, all[← below all.size]!)
+    let letters ← (List.range (2 + index / 20)).mapM fun _ => do
+      if index % 2 == 0 then return all[← below all.size]! else return if (← below 2) == 0 then first else second
+    return String.ofList letters
+  return (#[""] ++ all.map String.singleton ++ #["ab", "ba", "aa", "é", "a b"] ++ drawn).toList.eraseDups.toArray
+
 /-- Every value with this many recursive constructors, whose other fields have one of two values. Chance seldom finds
 those that repeat a pattern. -/
 private partial def regular (type : Expr) (leaves : Expr → TestM (Array Expr)) (size : Nat) : TestM (Array Expr) := do
@@ -106,7 +128,8 @@ private partial def draw (type : Expr) (size depth : Nat) : OptionT TestM Expr :
   let mut value := head
   for h : index in [:fields.size] do
     let field := fields[index]
-    let share ← if !mentions field then below 4
+    let share ← if shapes.size == 1 && fields.size == 1 then pure size
+      else if !mentions field then below 4
       else if (fields.extract (index + 1)).any mentions then below (left + 1) else pure left
     if mentions field then left := left - share
     value := .app value (← draw field share (depth + 1))
@@ -151,8 +174,8 @@ partial def pool (type : Expr) : TestM (Array Expr) := do
     else if reduced.isArrow then
       modify fun tests => { tests with pools := tests.pools.insert type #[] }
       functions reduced.bindingDomain! reduced.bindingBody!
-    else if reduced.isConstOf ``Char then pure (#['a', 'b', ' ', '0'].map toExpr)
-    else if reduced.isConstOf ``String then pure (#["", "a", "b", "ab", "ba", " ", "aa", "A", "0", "é", "a b"].map toExpr)
+    else if reduced.isConstOf ``Char then (·.map toExpr) <$> characters
+    else if reduced.isConstOf ``String then (·.map toExpr) <$> strings
     else if let some values ← numbers reduced then pure values
     else if (← shapesOf reduced).isEmpty then constrained reduced
     else

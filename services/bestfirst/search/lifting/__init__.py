@@ -1,0 +1,1 @@
+"""Moves the lemmas inside a finished proof above its theorem."""

@@ -1,0 +1,1 @@
+"""Proves programs: it finds the invariants of their loops, and lemmas about their helpers."""
