@@ -10,8 +10,9 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bestfirst.core.contracts.jobs import Hole
+    from bestfirst.core.contracts.jobs import Edit, Hole
 
+_LONGEST_EDIT = 80
 _LEFT = {
     "conditional": "rests on a sorry",
     "not_proved": "not proved",
@@ -37,10 +38,26 @@ def verdict(hole: "Hole") -> str:
 def details(hole: "Hole") -> str:
     """What a repair has changed, or where the search was stuck."""
     if hole.repair and hole.repair.replacement:
+        if hole.repair.replacement == hole.repair.original:
+            return "Its proof stays, under an option."
         old, new = hole.repair.original.split("\n"), hole.repair.replacement.split("\n")
         was = [f"Lean said: {hole.repair.error.splitlines()[0]}"] if hole.repair.error else []
         return "\n".join(was + [line for line in difflib.ndiff(old, new) if line[0] in "+-"])
     return dead_end(hole.open_goals, hole.partial_proof, hole.open_steps)
+
+
+def change(edit: "Edit") -> str:
+    """An upgrade's edit, on one line."""
+    old, new = (
+        textwrap.shorten(text, _LONGEST_EDIT, placeholder=" …") for text in (edit.old, edit.new)
+    )
+    if old and new:
+        return f"{old} → {new}"
+    return (
+        f"added {new}"
+        if new
+        else f"removed {edit.declaration if edit.kind == 'duplicate' else old}"
+    )
 
 
 def dead_end(

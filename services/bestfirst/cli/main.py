@@ -9,7 +9,7 @@ import typer
 from bestfirst.apps import credentials
 from bestfirst.cli import learn, train, warm
 from bestfirst.cli.bench import bench
-from bestfirst.cli.fix import fix, undo
+from bestfirst.cli.fix import fix, undo, upgrade
 from bestfirst.cli.options import (
     AllowAxiom,
     Config,
@@ -35,7 +35,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (fix, undo, warm.status, warm.stop, bench, learn.adapt):
+for command in (fix, upgrade, undo, warm.status, warm.stop, bench, learn.adapt):
     app.command()(command)
 train.app.command()(learn.scores)
 app.add_typer(train.app, name="train")
@@ -83,7 +83,7 @@ def prove(
 ) -> None:
     """Fill the sorrys of Lean files. Exits 0 proved, 1 not proved, 2 invalid, 3 our fault."""
     from bestfirst.apps.fix import commands
-    from bestfirst.apps.fix.run import Plan
+    from bestfirst.apps.fix.plan import Plan
     from bestfirst.apps.provers import Where
 
     with reported(project_faults=True):

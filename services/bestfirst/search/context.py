@@ -1,5 +1,6 @@
 """What a search works with, in one record for each lifetime: a service, a job and a hole."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -98,6 +99,12 @@ class Parameters:
         return cls(**search.model_dump(exclude={"reuse", "scores"}))
 
 
+def planners_for(services: Services, choice: str, tokens: int | None) -> list[Planner]:
+    """With no tokens, only those that need none."""
+    planners = () if choice == "off" else services.planners
+    return [each for each in planners if tokens != 0 or each.profile.conjectures]
+
+
 class JobContext:
     def __init__(
         self,
@@ -108,7 +115,7 @@ class JobContext:
         scores: Scores | None = None,
         cache_scope: str = "",
         usage: Usage | None = None,
-        tokens: int = 0,
+        tokens: int | None = None,
         warnings: list[str] | None = None,
     ) -> None:
         """Goals are shared among the jobs that have the same `cache_scope`."""
@@ -118,10 +125,11 @@ class JobContext:
         self.scores = scores
         self.cache_scope = cache_scope
         self.usage = usage or Usage()
-        self.tokens = TokenBudget(tokens)
+        self.tokens = TokenBudget(tokens or 0)
         self.warnings = [] if warnings is None else warnings
-        self.planners = () if parameters.planner == "off" else services.planners
+        self.planners = planners_for(services, parameters.planner, tokens)
         self.sources = services.sources(parameters.policy, parameters.checkpoint)
+        self.remedies: Counter[str] = Counter()  # the edits that have mended broken steps
         self.cores = Cores(parameters.agents)
         self.lean: Lean = ScheduledLean(services.verifier, self.cores)
         model = self.sources.model

@@ -1,14 +1,15 @@
 """A file as the worker describes it, and what that means for a request."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal
 
 from pydantic import BaseModel
 
 from bestfirst.core.contracts.jobs import NO_HOLES
-from bestfirst.core.contracts.verifier import OpenHole, ProofKind
+from bestfirst.core.contracts.verifier import OpenCommand, OpenHole, ProofKind
 from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.verifier.auto_bound import AutoBound, number_set_problem, typo_warnings
 
@@ -242,6 +243,22 @@ class Document(BaseModel):
             found[-1].line = found[-1].end_line = ending.line
             found[-1].column = found[-1].end_column = ending.column
         return found
+
+    def open_commands(self) -> list[OpenCommand]:
+        stops = accumulate(len(command.diagnostics) for command in self.commands)
+        return [
+            OpenCommand(
+                line=each.first_line,
+                end_line=each.last_line,
+                end_column=each.last_column,
+                names=each.names,
+                proof=astuple(each.proof.start) if each.proof else None,
+                diagnostics=list(range(stop - len(each.diagnostics), stop)),
+                parses=not each.syntax_errors,
+                rests_on_error=each.rests_on_error,
+            )
+            for each, stop in zip(self.commands, stops, strict=True)
+        ]
 
     def problem(self, only: Sequence[int | str]) -> str | None:
         """Why there is nothing to search."""

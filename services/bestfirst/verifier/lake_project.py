@@ -1,5 +1,6 @@
 """Builds a project's files with Lake, and says what Lake found in each."""
 
+import hashlib
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from typing import Self
 
 from bestfirst.core.contracts.errors import ProjectError
 from bestfirst.core.contracts.wire import Diagnostic
+from bestfirst.core.lean_text.commands import imported_modules
+from bestfirst.core.runtime.files import read_text
 from bestfirst.verifier.lake import lake, lake_log, prepare_to_build, setup_file
 from bestfirst.verifier.modules import Modules, name_of
 from bestfirst.verifier.toolchain import Toolchain
@@ -22,6 +25,7 @@ _MESSAGE = re.compile(
 )
 _FAILURES = re.compile(r"logged failures:\n((?:- .*\n?)+)")
 _USES_SORRY = re.compile(r"declaration uses [`']sorry[`']")
+_OUTDATED = re.compile("has been deprecated|^Ambiguous namespace|of class type")
 _LONGEST_LOG = 2000
 
 
@@ -35,7 +39,17 @@ class Outcome(Enum):
 class FileBuild:
     outcome: Outcome = Outcome.BUILT
     errors: list[Diagnostic] = field(default_factory=list)  # with the first line of each message
-    uses_sorry: bool = False  # Lean has warned of one
+    sorries: int = 0  # the declarations that Lean has warned of
+    is_outdated: bool = False  # Lean has warned of something that an upgrade mends
+
+    @property
+    def uses_sorry(self) -> bool:
+        return bool(self.sorries)
+
+    @property
+    def holes(self) -> int:
+        """An estimate."""
+        return self.sorries + len(self.errors)
 
     @property
     def built(self) -> bool:
@@ -57,6 +71,9 @@ class LakeProject:
 
     def copied_to(self, root: Path) -> Self:
         return type(self)(self._toolchain, root, self.modules)
+
+    def with_new_imports(self) -> Self:
+        return type(self)(self._toolchain, self.root)
 
     def build(self, files: Collection[Path]) -> dict[Path, FileBuild]:
         """One build serves all the modules. A file that is in no library is compiled by itself."""
@@ -97,6 +114,28 @@ class LakeProject:
         return unseen or any(b"sorryAx\0" in part.read_bytes() for part in parts)
 
     @cached_property
+    def source_folders(self) -> list[Path]:
+        """Those of the project, of its dependencies and of Lean."""
+        listed = lake(self._toolchain, self.root, "env", "printenv", "LEAN_SRC_PATH")
+        folders = [self.root / folder for folder in listed.strip().split(":")]
+        folders.append(self._toolchain.prefix / "src/lean")
+        return list(dict.fromkeys(folder.resolve() for folder in folders))
+
+    def digest_below(self, file: Path) -> str:
+        """Of the compiled modules that the file imports, outside Lean's own libraries.
+
+        Lake's trace of a module has the hash of all that the module was built from.
+        """
+        digest = hashlib.sha256()
+        for module in sorted(imported_modules(read_text(self.root / file))):
+            *folders, last = name_of(module)
+            for trace in (each.joinpath(*folders, f"{last}.trace") for each in self._libraries):
+                if trace.is_file():
+                    found = re.search(rb'"depHash":\s*"?(\w+)', text := trace.read_bytes())
+                    digest.update(found[1] if found else text)
+        return digest.hexdigest()
+
+    @cached_property
     def _libraries(self) -> list[Path]:
         listed = lake(self._toolchain, self.root, "env", "printenv", "LEAN_PATH")
         return [self.root / folder for folder in listed.strip().split(":")]
@@ -127,7 +166,8 @@ class LakeProject:
         by_target = {(self.root / file).resolve(): build for file, build in found.items()}
         for file, message in _messages(log):
             if build := by_target.get((self.root / file).resolve()):
-                build.uses_sorry |= bool(_USES_SORRY.match(message.message))
+                build.sorries += bool(_USES_SORRY.match(message.message))
+                build.is_outdated |= bool(_OUTDATED.search(message.message))
                 build.errors += [message] if message.severity == "error" else []
 
 

@@ -111,7 +111,7 @@ class LeanVerifier:
             return opened
         opened.has_scores = bool(environment.scores)
         opened.refutes = self._answers(source, "refute")
-        opened.holes = document.open_holes(only)
+        opened.holes, opened.commands = document.open_holes(only), document.open_commands()
         opened.problem = document.problem(only)
         opened.broken = broken_proofs(source.text, document)
         opened.diagnostics, opened.excused = document.diagnostics, document.excused

@@ -1,7 +1,7 @@
 """Keeps a project built while a run works through it, and knows Lake's word on each file."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,6 +30,7 @@ class Builds:
         self._times = {file: self._changed(file) for file in files}
         self.confirmation = Confirmation(project, files)
         self._known = dict(self.confirmation.before)
+        self._together: dict[Path, FileBuild] = {}
         self._unsaved: dict[Path, str] = {}
         self._has_news = True  # so a file that was blocked may build now
 
@@ -53,9 +54,25 @@ class Builds:
         self.project.build_imports(file)
         return self.project.root / file
 
+    @contextmanager
+    def frozen(self) -> Iterator[Path]:
+        """A copy whose sources stay as they were built. Nothing may be built while it is open."""
+        root = self._real.root
+        try:
+            yield copy_project(root, {*self._real.modules.files, *self.order}, frozen=True)
+        finally:
+            shutil.rmtree(scratch_of(root), ignore_errors=True)
+
+    def build_together(self, files: list[Path]) -> None:
+        """One build for written files, which `confirm` then need not build one by one."""
+        self._together = self._real.build(files)
+
     def confirm(self, target: Target, *, is_whole: bool) -> FileBuild:
         scratch = None if self.project is self._real else self.project
-        return self.confirmation.confirm_file(target, is_whole=is_whole, scratch=scratch)
+        known = self._together.pop(target.file.relative_to(self._real.root), None)
+        return self.confirmation.confirm_file(
+            target, is_whole=is_whole, scratch=scratch, known=known
+        )
 
     def show_importers(self, file: Path, text: str, *, is_saved: bool) -> None:
         """Sets the text of the file that later files are built on."""
@@ -81,7 +98,11 @@ class Builds:
 
 @contextmanager
 def open_builds(
-    root: Path, files: list[Path], settings: Settings, console: Console
+    root: Path,
+    files: list[Path],
+    settings: Settings,
+    console: Console,
+    edit_imports: Callable[[LakeProject, list[Path]], bool] | None = None,
 ) -> Iterator[Builds]:
     """Runs on one project take turns, so that the second starts from the first one's results."""
     toolchain = project_toolchain(root, settings, console)
@@ -95,7 +116,10 @@ def open_builds(
     try:
         shutil.rmtree(scratch_of(root), ignore_errors=True)  # a killed run leaves its copy
         with console.status("Building"):
-            builds = Builds(LakeProject(toolchain, root), files)
+            project = LakeProject(toolchain, root)
+            if edit_imports and edit_imports(project, files):
+                project = project.with_new_imports()
+            builds = Builds(project, files)
         yield builds
     finally:
         shutil.rmtree(scratch_of(root), ignore_errors=True)

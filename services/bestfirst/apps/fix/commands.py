@@ -1,4 +1,4 @@
-"""`bestfirst fix` and `bestfirst prove`. Each returns its exit status."""
+"""`bestfirst fix`, `bestfirst upgrade` and `bestfirst prove`. Each returns its exit status."""
 
 import sys
 from collections.abc import Callable
@@ -7,9 +7,11 @@ from pathlib import Path
 
 from rich.console import Console
 
+from bestfirst.apps.fix.plan import Plan
 from bestfirst.apps.fix.results import FileResult
-from bestfirst.apps.fix.run import Plan, ProjectRun
-from bestfirst.apps.fix.terminal import Terminal, as_json, table
+from bestfirst.apps.fix.run import ProjectRun
+from bestfirst.apps.fix.summary import markdown
+from bestfirst.apps.fix.terminal import Terminal, as_json, overview
 from bestfirst.apps.interrupts import INTERRUPTED, ending_on_signals
 from bestfirst.apps.writing.confirmation import has_builds
 from bestfirst.core.contracts.errors import BadRequestError
@@ -29,6 +31,7 @@ def fix(
     *,
     diff: bool,
     json: bool,
+    summary: Path | None,
 ) -> int:
     terminal = Terminal(console, brief=True)
 
@@ -43,10 +46,15 @@ def fix(
     if json:
         _print(f"{as_json(results)}\n")
     if results:
-        console.print("", table(results, written=plan.write), soft_wrap=False)
+        console.print("", *overview(results, written=plan.write), sep="\n")
+    if summary:
+        summary.write_text(markdown(results), encoding="utf-8")
     if interrupted:
         console.print("Interrupted. A second run goes on from the file that was under way.")
         return INTERRUPTED
+    if not results and plan.declarations:
+        names = ", ".join(plan.declarations)
+        raise BadRequestError(f"No declaration named {names} has a `sorry` or a broken proof.")
     if not results:
         console.print("Nothing to do: there is no `sorry` and no broken proof.")
     # A hole whose proof was found and not written is still left.
@@ -99,7 +107,7 @@ def _run(
     try:
         with ending_on_signals():
             for project, files in projects.items():
-                ProjectRun(project, plan_for(project), settings, console).run(files, done)
+                ProjectRun(project, plan_for(project), settings, console, done).run(files)
     except KeyboardInterrupt:
         return True
     finally:

@@ -13,15 +13,17 @@ _LARGEST_COPY_BYTES = 2**20
 
 
 def scratch_of(project: Path) -> Path:
+    """The folder that holds the copies."""
     return project / OWN_FOLDER / "scratch"
 
 
-def copy_project(project: Path, sources: Iterable[Path]) -> Path:
+def copy_project(project: Path, sources: Iterable[Path], *, frozen: bool = False) -> Path:
     """Copies the sources, the small files beside them, and what is built. All else is linked.
 
-    Dependencies stay where they are, and the copy names them by path.
+    Dependencies stay where they are, and the copy names them by path. A `frozen` copy builds
+    nothing, so it shares what is built.
     """
-    copy, own = scratch_of(project), set(sources)
+    copy, own = scratch_of(project) / ("frozen" if frozen else "copy"), set(sources)
     folders = {Path(), *(folder for file in own for folder in file.parents)}
     for folder in sorted(folders):
         (copy / folder).mkdir(parents=True, exist_ok=True)
@@ -33,7 +35,9 @@ def copy_project(project: Path, sources: Iterable[Path]) -> Path:
             elif name not in folders and not entry.name.startswith("."):
                 (copy / name).symlink_to(entry)
     (copy / ".lake").mkdir()
-    if (project / ".lake/build").is_dir():
+    if frozen:
+        (copy / ".lake/build").symlink_to(project / ".lake/build")
+    elif (project / ".lake/build").is_dir():
         shutil.copytree(project / ".lake/build", copy / ".lake/build", symlinks=True)
     _name_dependencies(project, copy)
     return copy

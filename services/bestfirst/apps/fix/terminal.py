@@ -2,14 +2,15 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from bestfirst.apps import report
+from bestfirst.apps.fix import summary
 from bestfirst.apps.fix.results import FileResult
-from bestfirst.core.contracts.jobs import Hole, HoleStatus
+from bestfirst.core.contracts.jobs import NOT_SELECTED, Hole, HoleStatus
 
 _ADVICE = "More seconds may help, or a `have … := by sorry` for the key step."
 _DONE = ("filled", "repaired")
@@ -29,10 +30,16 @@ class Terminal:
         name, job, say = result.name, result.job, self._console.print
         for error in result.errors_left:
             say(f"{name}:{error.line}:{error.column}: error: {error.message}", style="red")
-        for warning in job.warnings:
+        for edit in result.edits:
+            say(
+                f"{name}:{edit.line}:0: {edit.kind}: {report.change(edit)}. {edit.reason}",
+                style="green",
+            )
+        for warning in result.warnings:
             say(f"{name}: warning: {warning}", style="yellow")
         for hole in job.holes:
-            if hole.status is not HoleStatus.PROVED or hole.repair or not self._brief:
+            is_plain = hole.status is HoleStatus.PROVED and not hole.repair
+            if not (self._brief and (is_plain or hole.reason == NOT_SELECTED)):
                 self._show_hole(f"{name}:{hole.line}:{hole.column}", hole)
         if job.detail and not any(error.message in job.detail for error in result.errors_left):
             say(f"{name}: {job.detail}", style="red")
@@ -63,21 +70,27 @@ class Terminal:
             say("`bestfirst undo` takes this run back.")
 
 
-def table(results: list[FileResult], *, written: bool) -> Table:
+def overview(results: list[FileResult], *, written: bool) -> Iterator[Text]:
+    """A line for each hole, which is never wrapped. What is left comes last, worst first."""
     rows: list[tuple[str, str, str, str]] = []
-    for result in results:
+    for result in sorted(results, key=lambda each: -each.importers):
         job = result.job
-        rows += [(f"{result.name}:{h.line}", h.name, *_outcome(h, result)) for h in job.holes]
+        holes = [hole for hole in job.holes if hole.reason != NOT_SELECTED]
+        rows += [
+            (f"{result.name}:{h.line}:{h.column}", h.name, *_outcome(h, result)) for h in holes
+        ]
         if job.detail:
             rows.append((result.name, "", "error", job.detail.partition("\n")[0]))
-    counts = Counter(row[2] for row in rows)
-    summary = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
-    made = Table(box=None, caption=summary + ("." if written else ". No file was changed."))
-    for title in ("Place", "Declaration", "Outcome", ""):
-        made.add_column(title, overflow="fold")
+    widths = [max((len(row[column]) for row in rows), default=0) for column in range(3)]
     for row in sorted(rows, key=lambda row: row[2] not in _DONE):
-        made.add_row(*map(Text, row), style="green" if row[2] in _DONE else "yellow")
-    return made
+        cells = [*(cell.ljust(width) for cell, width in zip(row, widths, strict=False)), row[3]]
+        yield Text("  ".join(cells).rstrip(), style="green" if row[2] in _DONE else "yellow")
+    counts = Counter(row[2] for row in rows)
+    counts["edits outside proofs"] = sum(len(result.edits) for result in results)
+    total = ", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count)
+    yield Text(total + ("." if written else ". No file was changed."))
+    if names := summary.changed_statements(results):
+        yield Text(f"Statements and definitions whose text changed: {', '.join(names)}.")
 
 
 def _outcome(hole: Hole, result: FileResult) -> tuple[str, str]:
@@ -88,10 +101,14 @@ def _outcome(hole: Hole, result: FileResult) -> tuple[str, str]:
 
 
 def as_json(results: list[FileResult]) -> str:
-    fields = {"detail", "holes", "diagnostics", "warnings", "usage", "setup"}
+    fields = {"detail", "holes", "diagnostics", "usage", "setup"}
     files = [
         {"path": each.name, "status": each.status, "written": each.is_written}
         | each.job.model_dump(mode="json", include=fields)
+        | {
+            "warnings": each.warnings,
+            "edits": [edit.model_dump(mode="json") for edit in each.edits],
+        }
         | {"diff": each.diff, "unsaved": each.why_unsaved}
         for each in results
     ]

@@ -30,14 +30,20 @@ class Confirmation:
         self._written: dict[Path, Target] = {}
 
     def confirm_file(
-        self, target: Target, *, is_whole: bool, scratch: LakeProject | None = None
+        self,
+        target: Target,
+        *,
+        is_whole: bool,
+        scratch: LakeProject | None = None,
+        known: FileBuild | None = None,
     ) -> FileBuild:
         """`is_whole` says that the prover has left no error in the file.
 
         If an import stays broken, the file is built in the `scratch` copy, where that is admitted.
+        A `known` build of the written text spares another, if it has passed.
         """
         file = target.file.relative_to(self._project.root)
-        build = self._project.build([file])[file]
+        build = known if known and known.built else self._project.build([file])[file]
         if scratch and build.outcome is Outcome.BLOCKED:
             (scratch.root / file).write_bytes(target.saved.encode())
             build = scratch.build([file])[file]

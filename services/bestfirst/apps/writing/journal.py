@@ -36,10 +36,17 @@ class Journal:
 
     def __init__(self, project: Path | None) -> None:
         self._project = project
+        self._texts: dict[Path, tuple[str, set[str]]] = {}  # the first, and those written
         self._run = _folder(project) / f"{time.time_ns()}-{os.getpid()}"
 
     def record(self, file: Path, before: str, after: list[str]) -> None:
-        """Goes before the write, so that the old text is on disk when the file loses it."""
+        """Goes before the write, so that the old text is on disk when the file loses it.
+
+        A second write to a file keeps the text from before the first, unless that has been edited.
+        """
+        first, written = self._texts.get(file, (before, set()))
+        before = first if before in written else before
+        self._texts[file] = before, {*written, *after} if before == first else set(after)
         if not self._run.is_dir():
             self._run.mkdir(mode=0o700, parents=True)
             for old in sorted(self._run.parent.iterdir())[:-_KEPT_RUNS]:
@@ -49,8 +56,10 @@ class Journal:
         write_durably(draft := self._run / "draft", entry.model_dump_json().encode())
         draft.replace(self._file(file))
 
-    def forget(self, file: Path) -> None:
-        """For a file that has its old text again."""
+    def forget(self, file: Path, text: str) -> None:
+        """For a file that has this text again, if that is the one from before the run."""
+        if self._texts.get(file, (text,))[0] != text:
+            return
         self._file(file).unlink(missing_ok=True)
         with suppress(OSError):
             self._run.rmdir()

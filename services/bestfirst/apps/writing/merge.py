@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from bestfirst.apps.report import lines_of
 
@@ -34,6 +35,15 @@ def carried_over(ours: Sequence[Change], base: str, theirs: str) -> dict[Change,
         for at, to, size in blocks
         if size and at <= change.start and change.stop <= at + size
     }
+
+
+def line_after(line: int, old: str, new: str) -> int:
+    """Where a line of the old text, counted from 1, stands in the new one."""
+    above = [each for each in _known_changes(old, new) if each.stop < line]
+    return line + sum(len(each.lines) - (each.stop - each.start) for each in above)
+
+
+_known_changes = lru_cache(4)(changes)
 
 
 def applied(text: str, made: Sequence[Change]) -> str:

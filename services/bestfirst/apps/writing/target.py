@@ -90,7 +90,7 @@ class Target:
             self.saved = text
         finally:
             if not self.is_written:
-                self._journal.forget(self.file)
+                self._journal.forget(self.file, self.authors)
 
 
 def _distance(span: range, lines: list[int]) -> int:

@@ -25,7 +25,7 @@ from bestfirst.core.runtime.meter import metering
 from bestfirst.core.runtime.tasks import each_of, race
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.secrets import sha256
-from bestfirst.search.context import JobContext, Parameters, Services
+from bestfirst.search.context import JobContext, Parameters, Services, planners_for
 from bestfirst.search.data_holes import DataFiller, dependent_groups
 from bestfirst.search.hole import HoleWork
 from bestfirst.search.jobs.checking import JobCheck
@@ -33,6 +33,7 @@ from bestfirst.search.jobs.verdicts import conclude, withdraw_steps
 from bestfirst.search.repair.masks import open_masked
 from bestfirst.search.scoring import chosen_scores
 from bestfirst.search.shares import now
+from bestfirst.search.upgrade.job import Upgrade
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +73,9 @@ class JobWork:
         self.source_key = ""
         self.holes: list[HoleWork] = []
         self.report = Report()
+        self._upgrade = (
+            Upgrade(services.verifier, request, self.report) if request.upgrade else None
+        )
 
     async def run(self) -> JobStatus:
         """Raises only for an outage, after which the job should start again."""
@@ -116,8 +120,11 @@ class JobWork:
             report.warnings += [_REPAIR_ADVICE] if mendable else []
             if not any(found.severity == "error" for found in report.diagnostics):
                 report.diagnostics.append(Diagnostic(line=1, column=0, message=problem))
+            if self._upgrade:
+                return await self._upgrade.without_search(self._source, opened)
             return JobStatus.INVALID
-        report.result = self._request.source or self._source.text
+        report.result = self._upgrade.text if self._upgrade else self._request.source
+        report.result = report.result or self._source.text
         report.result_with_sorries = self._source.text if self._broken else None
         await services.verifier.warm_up(self._source)
         seconds = self._seconds
@@ -134,12 +141,20 @@ class JobWork:
         if given_up and lost > report.usage.seconds * _TOLERATED_OUTAGE:
             raise OutageError(f"A service was out of reach for {lost:.0f} s of the search.")
         checked = await self._check_and_search_on(context, seconds - report.usage.seconds)
+        return await self._finish(opened, checked)
+
+    async def _finish(self, opened: Opened, checked: Checked) -> JobStatus:
+        request, upgrade = self._request, self._upgrade
         with self._timed("check_seconds"):
             await self._checker.check_partial_proofs(self._source)
-            if self._request.lemmas == "above" and not self._request.theorem:
+            if upgrade and (changed := await upgrade.with_options(self._source, self._broken)):
+                self._source, self._broken = changed
+                checked, _ = await self._checker.check_all(self._source)
+            elif request.lemmas == "above" and not request.theorem:
                 await self._checker.lift_lemmas(self._source, opened.holes, checked)
-        whole_file = not (self._request.only or self._request.theorem)
-        return conclude(report, opened.holes, checked, whole_file=whole_file)
+        whole_file = not (request.only or request.theorem)
+        status = conclude(self.report, opened.holes, checked, whole_file=whole_file)
+        return await upgrade.conclude(self._source, status) if upgrade else status
 
     async def _open(self) -> Opened:
         verifier, only = self._services.verifier, self._request.only
@@ -148,7 +163,8 @@ class JobWork:
             self._source, only = replace(self._source, text=fetched.text), [fetched.line]
         if not self._request.repair or theorem:
             return await verifier.open(self._source, only)
-        masked = await open_masked(verifier, self._source, only)
+        opening = self._upgrade.open if self._upgrade else partial(open_masked, verifier, only=only)
+        masked = await opening(self._source)
         self._source, self._broken = masked.source, masked.proofs
         return masked.opened
 
@@ -166,7 +182,7 @@ class JobWork:
         # Only the paper's passes can be dealt out. Other helpers would add passes to K.
         if not services.summon or (budget.passes and sources.rules):
             search.workers = 1
-        planners = [] if self._request.planner == "off" else services.planners
+        planners = planners_for(services, self._request.planner, budget.tokens)
         return Setup(
             **opened.model_dump(include=set(Trust.model_fields)),
             refutes=opened.refutes,
@@ -190,6 +206,7 @@ class JobWork:
             plan=tuple(self._request.plan),
         )
         scope, reuse = f"{self._source.owner} {opened.fingerprint}", setup.search.reuse
+        most = self._settings.planner_job_tokens
         context = JobContext(
             self._services,
             parameters,
@@ -199,7 +216,7 @@ class JobWork:
             ),
             cache_scope=scope if reuse else uuid.uuid4().hex,
             usage=self.report.usage,
-            tokens=self._settings.planner_job_tokens,
+            tokens=most if setup.budget.tokens is None else min(setup.budget.tokens, most),
             warnings=self.report.warnings,
         )
         self.holes = [

@@ -1,11 +1,12 @@
 """Cheap edits at an error of a script. None is trusted: `Mender` has Lean run them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bestfirst.core.contracts.probe import Message, Span
-from bestfirst.search.repair.names import Mention
+from bestfirst.search.repair import drift
+from bestfirst.search.repair.names import Mention, unknown_name
 from bestfirst.search.repair.script import Script, replace_block
 
 _DEPRECATED = re.compile(r"`([^`]+)` has been deprecated.*?`([^`]+)`", re.DOTALL)
@@ -19,15 +20,22 @@ class Edit:
     text: str
     # It undoes the error's plain cause, so it is kept even if a later step still fails.
     sure: bool = False
+    remedy: str = ""  # the word that it brings in. What mended one place goes first at the next
 
 
-def edits_at(script: Script, error: Message) -> Iterator[Edit]:
-    """The smallest first."""
+def edits_at(script: Script, error: Message, definitions: Sequence[str]) -> Iterator[Edit]:
+    """The smallest first. One of the `definitions` may have to be unfolded."""
     yield from _undeprecated(script, error)
     yield from _cases(script, error)
     yield from _idle_steps(script, error)
     yield from _arguments(script, error)
     yield from _nearby_steps(script, error)
+    if not unknown_name(error.message):
+        drifted = (
+            *drift.with_successors(script, error),
+            *drift.with_names(script, error, definitions),
+        )
+        yield from (Edit(text, remedy=remedy) for remedy, text in drifted)
 
 
 def _undeprecated(script: Script, error: Message) -> Iterator[Edit]:

@@ -21,8 +21,8 @@ _BEFORE_EITHER = re.compile(r"(?::=|\b(?:r?cases|using|match))[\s(@]*\Z")
 _ALIKE = 0.7
 
 
-def unknown_name(error: Message) -> str | None:
-    found = _UNKNOWN.search(error.message)
+def unknown_name(message: str) -> str | None:
+    found = _UNKNOWN.search(message)
     return next(filter(None, found.groups())) if found else None
 
 

@@ -218,7 +218,7 @@ def _has_passed(branch: _Branch) -> bool:
 def _meets_another_name(branch: _Branch) -> bool:
     """A field that is unknown only because of the new name, as in `(new x).mp`, does not count."""
     mention, script = branch.choices[-1].mention, branch.script
-    if not script.errors or names.unknown_name(error := script.errors[0]) is None:
+    if not script.errors or names.unknown_name((error := script.errors[0]).message) is None:
         return False
     if branch.choices[-1].successor == _DROPPED:
         return True

@@ -11,7 +11,7 @@ from bestfirst.search import efforts
 from bestfirst.search.answers import Answers
 from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node
-from bestfirst.search.repair import edits, gaps, insertions, names, syntax
+from bestfirst.search.repair import drift, edits, gaps, insertions, names, syntax
 from bestfirst.search.repair.hints import Hints
 from bestfirst.search.repair.names import Mention
 from bestfirst.search.repair.order import Reorderer
@@ -24,6 +24,15 @@ _MOST_CHANGES = 60
 _IN_PLACE = 0.7  # of the time for edits, for other names and other orders of arguments
 _QUICK_SECONDS = 0.5  # the edits of a proof that runs this fast get less than its limits
 _TOO_SLOW = Probe(parsed=False, errors=[Message(span=Span(0, 0), message="It takes too long.")])
+
+
+def _passes_step(before: Script, after: Script) -> bool:
+    """Whether the next error is one that was there already, or follows a step that had failed."""
+    error = before.errors[0]
+    step = before.step_of(error)
+    if step is None or before.unfinished_block(error) or after.unfinished_block(after.errors[0]):
+        return False
+    return after.unchecked < len(before.text) - step.span.stop
 
 
 class Sketcher:
@@ -153,19 +162,40 @@ class Sketcher:
             or await self._reorderer.reordered(script, share)
         ):
             return in_place
-        for edit in edits.edits_at(script, error):
+        remedies = self._context.job.remedies
+        found = [*edits.edits_at(script, error, await self._definitions(script, error))]
+        for edit in sorted(found, key=lambda edit: (not edit.sure, -remedies[edit.remedy])):
             if not (allowance.left or edit.sure):
                 continue
             edited = await self.run(edit.text)
             if not edited.probe.parsed:
                 continue
             if edited.unchecked < len(script.text) - block_end:
+                remedies.update([edit.remedy] if edit.remedy else [])
                 return edited
+            if edit.remedy and best is None and _passes_step(script, edited):
+                best = edited
             if edit.sure and is_progress(script, edited):
                 best = edited if best is None or edited.unchecked < best.unchecked else best
                 if not allowance.left:
                     break
         return best
+
+    async def _definitions(self, script: Script, error: Message) -> list[str]:
+        """The names that the failing step may lack: those of its goal, and of Lean's message."""
+        if not self._context.broken or names.unknown_name(error.message):
+            return []
+        step, node = script.step_of(error), self._node
+        if step:
+            marked = await self.run(script.with_step_before(step, "sorry"))
+            start = script.start_with_comments(step)
+            node = next((gap for span, gap in self.gap_nodes(marked) if span.start == start), node)
+        outline = await self._answers.outline(node)
+        known = [each.name for each in outline.definitions if not each.loops] if outline else []
+        said = drift.names_in(error.message, node.goal)
+        shown = [name for name in known if names.last_part(name) in error.message]
+        ordered = dict.fromkeys([*shown, *known, *said])
+        return sorted(ordered, key=lambda name: -self._context.job.remedies[name])
 
     async def _goal_at(self, mention: Mention) -> Node:
         """The goal that the name is used on, as far as a `sorry` can show it."""

@@ -19,7 +19,7 @@ from bestfirst.search.answers import Answers
 from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node
 from bestfirst.search.neighbours.index import Entry, indexed, looks_local, name_words, words_of
-from bestfirst.search.repair import names
+from bestfirst.search.repair import deprecations, names
 from bestfirst.search.repair.names import Mention
 
 _HYPOTHESES = re.compile(r"^([^\s⊢][^:\n]*) :", re.MULTILINE)
@@ -60,7 +60,7 @@ class Successors:
 
     async def missing_name(self, error: Message) -> str | None:
         """Lean reports `gone.mpr` as one unknown name. What is missing there is `gone`."""
-        if (name := names.unknown_name(error)) is None or "nvalid field" in error.message:
+        if (name := names.unknown_name(error.message)) is None or "nvalid field" in error.message:
             return name
         stem = names.without_projections(name)
         exists = stem != name and stem in [each.name for each in await self.similar(stem)]
@@ -106,7 +106,8 @@ class Successors:
             above = _names_in(mention.script.text[: mention.whole.start])
             visible = sorted({*above, *_hypotheses(node)} - {mention.name})
             bound = get_close_matches(mention.name, visible, _LOCAL_NAMES)
-        return [Successor(name, Origin.SPELLING) for name in (*near[:1], *bound, *near[1:])]
+        ordered = (*deprecations.successors(mention.name), *near[:1], *bound, *near[1:])
+        return [Successor(name, Origin.SPELLING) for name in ordered]
 
     async def likely(self, mention: Mention, node: Node) -> list[Successor]:
         """Lemmas that a search has used, the file's nearest, and similar names from elsewhere."""

@@ -27,6 +27,7 @@ class Budget(Body):
     seconds_each: float | None = Field(None, gt=0, description="For each hole, in its own turn.")
     passes: int | None = Field(None, ge=1, description="K. By default, as many as time allows.")
     step_seconds: float | None = Field(None, gt=0, description="Of search, for one plan step.")
+    tokens: int | None = Field(None, ge=0, description="For reasoning models. 0 asks none.")
     expansions: int = Field(600, ge=1, description="N: the goals that one pass expands.")
 
 
@@ -60,6 +61,12 @@ class ProveRequest(Body):
     allow_axioms: AllowedAxioms = []
     avoid: list[Text] = Field([], max_length=10_000, description="Theorems that no proof may use.")
     repair: bool = Field(False, description="A proof that Lean rejects is a hole too.")
+    upgrade: bool = Field(
+        False, description="Repair, and also edit outside proofs for a newer Lean."
+    )
+    renamed: dict[Text, Text] = Field(
+        {}, max_length=10_000, description="With `upgrade`: imported theorems' old and new names."
+    )
     lemmas: Literal["inline", "above"] = Field(
         "inline", description="`above` lets a proof's lemmas become theorems above its own."
     )
@@ -76,6 +83,9 @@ class ProveRequest(Body):
             raise ValueError("give either `source` or `theorem`")
         if self.theorem and (self.only or self.environment):
             raise ValueError("`only` and `environment` go with `source`")
+        if self.theorem and self.upgrade:
+            raise ValueError("`upgrade` goes with `source`")
+        self.repair |= self.upgrade
         return self
 
 
@@ -141,6 +151,32 @@ class Repair(BaseModel):
     replacement: str | None = Field(None, description="What stands in its place in the result.")
 
 
+EditKind = Literal[
+    "import",
+    "deprecation",
+    "removed name",
+    "syntax",
+    "duplicate",
+    "use",
+    "ambiguity",
+    "attribute",
+    "option",
+]
+
+
+class Edit(BaseModel):
+    """A change that an upgrade has made, apart from the repair of a proof."""
+
+    kind: EditKind
+    line: int
+    old: str
+    new: str
+    reason: str
+    declaration: str | None = None
+    changes_statement: bool = Field(False, description="Or the text of a definition.")
+    renames: tuple[str, str] | None = Field(None, description="The old and the new full name.")
+
+
 class Hole(BaseModel):
     name: str
     line: int
@@ -199,6 +235,8 @@ class Report(BaseModel):
     result_with_sorries: str | None = Field(
         None, description="The result with a `sorry` for each proof that stays broken, if any does."
     )
+    edits: list[Edit] = Field([], description="Those of an upgrade.")
+    edited: str | None = Field(None, description="The source with them. Lines refer to this text.")
     holes: list[Hole] = []
     diagnostics: list[Diagnostic] = []
     warnings: list[str] = []

@@ -142,12 +142,24 @@ class BrokenProof(BaseModel):
         return self.stand_in + re.sub(rf"^ {{0,{len(self.stand_in)}}}", "", blank)
 
 
+class OpenCommand(BaseModel):
+    line: int
+    end_line: int
+    end_column: int
+    names: list[str]
+    proof: tuple[int, int] | None  # the line and column at which that of a theorem begins
+    diagnostics: list[int]  # by their index in `Opened.diagnostics`
+    parses: bool
+    rests_on_error: bool
+
+
 class Opened(Trust):
     fingerprint: str  # changes whenever the environment could judge a text differently
     has_scores: bool = False  # its project has learned scores of its own
     refutes: bool = False  # it can look for counterexamples
     problem: str | None = None  # why the input is invalid
     holes: list[OpenHole] = []
+    commands: list[OpenCommand] = []
     broken: list[BrokenProof] = []
     diagnostics: list[Diagnostic] = []
     excused: list[Diagnostic] = []  # what plain `lean` also says, since the text has holes

@@ -1,0 +1,1 @@
+"""What `bestfirst upgrade` adds to a project's run."""

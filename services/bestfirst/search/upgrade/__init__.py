@@ -1,0 +1,1 @@
+"""The edits outside proofs that move a file to a newer Lean."""
