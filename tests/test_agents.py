@@ -44,7 +44,8 @@ async def test_each_tool_answers(transport, here, keyed, environment, tmp_path):
     async with over_http(keyed) if transport == "http" else over_stdio(here, tmp_path) as client:
         tools = (await client.list_tools()).tools
         writers = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-        assert (len(tools), writers) == (7, {"prove", "wait", "cancel"})
+        assert writers - {"edit"} == {"prove", "wait", "cancel"}
+        assert ("edit" in writers) == (transport == "stdio")
         proved = re.search(r"```lean\n(.*)```", await said(client, "prove", source=HOLE), re.S)[1]
         assert lean_complaints(environment, proved) == []
         assert (await said(client, "verify", source=proved)).startswith("valid")
@@ -62,6 +63,41 @@ async def test_each_tool_answers(transport, here, keyed, environment, tmp_path):
         assert (await said(client, "wait", job="../metrics")).startswith("Error")
 
 
+LOOKED_AT = """\
+/-- Twice the number. -/
+def dbl (n : Nat) := n + n
+theorem dbl_le (a b : Nat) (h : a ≤ b) : dbl a ≤ dbl b ∧ True := by
+  constructor
+  · unfold dbl
+    exact nothing
+  · trivial
+theorem open_one (a : Nat) : dbl a ≤ dbl (a + 1) := sorry
+"""
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "wanted"),
+    [
+        ("messages", {}, ["Line 6: error: Unknown identifier", "Line 8, open_one", "⊢ dbl a"]),
+        ("try_tactics", {"line": 6, "tactics": ["omega"]}, ["⊢ a + a ≤ b + b", "closes the goal"]),
+        ("try_tactics", {"line": 3, "tactics": []}, ["⊢ dbl a ≤ dbl b ∧ True"]),
+        ("try_tactics", {"line": 2, "tactics": []}, ["Error: ", "in no theorem"]),
+        ("run_code", {"code": "#eval dbl 21\n#check dbl"}, ["Line 1: info: 42", "dbl (n : Nat)"]),
+        ("look_up", {"name": "dbl"}, ["Twice the number.", "def dbl (n : Nat) := n + n"]),
+        ("look_up", {"name": "List.isPerm_iff_perm.mpr"}, ["does not exist", "List.isPerm_iff."]),
+        ("look_up", {}, ["3: theorem dbl_le (a b : Nat)", "dbl (a + 1)  -- sorry"]),
+        ("find_lemmas", {"like": "(_ ++ _ : List _).length"}, ["List.length_append"]),
+        ("find_lemmas", {"like": "dbl"}, ["dbl_le (a b"]),
+        ("find_lemmas", {"like": "reverse append"}, ["List.reverse_append"]),
+        ("find_lemmas", {"line": 8}, ["dbl_le (a b"]),
+    ],
+)
+async def test_a_file_is_looked_at(keyed, tool, arguments, wanted):
+    async with over_http(keyed) as client:
+        reply = await said(client, tool, source=LOOKED_AT, **arguments)
+    assert [text for text in wanted if text not in reply] == [], reply
+
+
 async def test_only_stdio_names_paths_and_it_writes_only_when_asked(
     here, keyed, environment, tmp_path
 ):
@@ -77,6 +113,14 @@ async def test_only_stdio_names_paths_and_it_writes_only_when_asked(
         assert file.read_text() == text
         assert "now has" in await said(client, "prove", path="Demo.lean", write=True)
         assert (await said(client, "verify", path="Demo.lean")).startswith("valid")
+        assert here.run(project, "bestfirst", "undo").returncode == 0
+        assert file.read_text() == text
+        edited = await said(client, "edit", path="Demo.lean", old="sorry", new="by rfl")
+        assert ("Line 2: error" in edited, file.read_text()) == (
+            True,
+            text.replace("sorry", "by rfl"),
+        )
+        assert "occurs 0 times" in await said(client, "edit", path="Demo.lean", old="?", new="")
         assert here.run(project, "bestfirst", "undo").returncode == 0
         assert file.read_text() == text
         (project / "Demo/Base.lean").write_text("def limit := 5\n")

@@ -11,6 +11,7 @@ from playwright.async_api import async_playwright, expect
 from support import ENDLESS, keys, running
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+on_a_phone = pytest.mark.parametrize("page", [375], indirect=True)
 expect.set_options(timeout=60_000)
 
 
@@ -22,19 +23,18 @@ async def browser():
         yield await playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
-@pytest.fixture(scope="module", params=[("serve", 1280), ("stack", 375)], ids=["desktop", "phone"])
-def site(request, environment, tmp_path_factory):
-    """The single process in a wide window, and the separate services in a narrow one."""
-    command, width = request.param
-    folder, settings = tmp_path_factory.mktemp("data"), {"drain_seconds": 0.5}
-    with running(folder, command=command, api_keys=keys(ann={}, bob={}), **settings) as server:
-        yield server, width
+@pytest.fixture(scope="module")
+def site(environment, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    with running(folder, api_keys=keys(ann={}, bob={}), drain_seconds=0.5) as server:
+        yield server
 
 
 @pytest.fixture
-async def page(browser, site, tmp_path):
+async def page(browser, site, tmp_path, request):
     """It leaves pictures of its last state in the test's folder."""
-    (server, width), permissions = site, ["clipboard-read", "clipboard-write"]
+    server, width = site, getattr(request, "param", 1280)
+    permissions = ["clipboard-read", "clipboard-write"]
     context = await browser.new_context(
         base_url=server.url, permissions=permissions, viewport={"width": width, "height": 800}
     )
@@ -65,6 +65,24 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+TEXT = "[...document.querySelectorAll('.cm-line')].map((line) => line.textContent).join('\\n')"
+FORGET_DRAFTS = """localStorage.clear();
+for (const n of Object.keys(sessionStorage)) if (n !== 'key') sessionStorage.removeItem(n)"""
+BEFORE_CURSOR = """() => {
+  const range = getSelection().getRangeAt(0).cloneRange();
+  range.setStart(document.querySelector('.cm-content'), 0);
+  return range.toString();
+}"""
+
+
+async def shows(page, text):
+    for _ in range(200):
+        if await page.evaluate(TEXT) == text:
+            return
+        await page.wait_for_timeout(50)
+    assert await page.evaluate(TEXT) == text
+
+
 async def ends(page, status):
     await expect(page.get_by_role("status")).to_have_text(status)
 
@@ -82,11 +100,12 @@ async def test_typing_a_theorem_and_following_its_proof(page):
     await button(page, "Copy").click()
     copied = await page.evaluate("navigator.clipboard.readText()")
     assert copied.startswith("theorem t (p q : Prop) : p ∧ q → q") and "sorry" not in copied
-    await page.evaluate("localStorage.clear(), sessionStorage.removeItem('draft')")
+    await page.evaluate(FORGET_DRAFTS)
     await page.reload()
-    await expect(editor(page)).to_have_value("theorem t (p q : Prop) : p ∧ q → q := by sorry")
+    await shows(page, "theorem t (p q : Prop) : p ∧ q → q := by sorry")
 
 
+@on_a_phone
 async def test_abbreviations_are_those_of_the_extension(page):
     typed = {
         r"\alpha": "α",  # at once, since no other begins like it
@@ -99,15 +118,15 @@ async def test_abbreviations_are_those_of_the_extension(page):
     for keys_, text in typed.items():
         await editor(page).fill("")
         await editor(page).press_sequentially(keys_)
-        await expect(editor(page)).to_have_value(text)
+        await shows(page, text)
     await editor(page).press("Tab")
-    await expect(editor(page)).to_have_value("→")
+    await shows(page, "→")
     method = await page.context.new_cdp_session(page)
     for word in ("\\", "and", " \\or x"):  # as a phone's keyboard composes and commits them
         place = {"selectionStart": len(word), "selectionEnd": len(word)}
         await method.send("Input.imeSetComposition", {"text": word, **place})
         await method.send("Input.insertText", {"text": word})
-    await expect(editor(page)).to_have_value("→∧ ∨ x")
+    await shows(page, "→∧ ∨ x")
 
 
 async def test_a_draft_outlasts_a_reload_an_example_and_a_past_job(page):
@@ -118,15 +137,16 @@ async def test_a_draft_outlasts_a_reload_an_example_and_a_past_job(page):
     await page.get_by_label("Seconds").fill("7")
     await page.get_by_label("Planner").select_option("off")
     await page.reload()
-    await expect(editor(page)).to_have_value("theorem mine")
+    await shows(page, "theorem mine")
     await expect(page.get_by_label("Seconds")).to_have_value("7")
     await expect(page.get_by_label("Planner")).to_have_value("off")
     example = partial(page.get_by_label("Examples").select_option, "Logic")
     for leave in (example, page.get_by_role("link", name="past", exact=True).first.click):
         await leave()
-        await expect(editor(page)).not_to_have_value("theorem mine")
+        await expect(editor(page)).not_to_have_text("theorem mine")
         await page.get_by_label("Earlier drafts").select_option(label="theorem mine")
-        await expect(editor(page)).to_have_value("theorem mine")
+        await button(page, "Open draft").click()
+        await shows(page, "theorem mine")
 
 
 async def test_a_double_click_is_one_job_and_an_edit_marks_its_result(page):
@@ -146,6 +166,7 @@ async def test_a_double_click_is_one_job_and_an_edit_marks_its_result(page):
     await expect(page.locator("#stale")).to_be_hidden()
 
 
+@on_a_phone
 async def test_stopping_keeps_the_easy_proofs_each_in_its_row(page):
     easy = "".join(f"theorem easy{n} (a : Nat) : a < a + {n} := by\n  sorry\n" for n in (1, 2, 3))
     await prove(page, easy + ENDLESS)
@@ -156,13 +177,16 @@ async def test_stopping_keeps_the_easy_proofs_each_in_its_row(page):
     await page.locator(".hole b").nth(1).click()
     await expect(page.locator(".hole").nth(1).get_by_text("⊢ a < a + 2")).to_be_visible()
     await button(page, "Line 4").click()
-    assert await page.evaluate("document.activeElement.selectionStart") == easy.index("sorry", 60)
+    assert (await page.evaluate(BEFORE_CURSOR)).endswith("a < a + 2 := by  ")
     async with page.expect_download() as download:
         await page.get_by_role("link", name="Download").click()
+    assert (await download.value).suggested_filename == "Partial.lean"
+    for name in ("easy1", "conjecture"):
+        await expect(page.get_by_role("treeitem").filter(has_text=name).first).to_be_visible()
     finished = easy.replace("sorry", "omega") + ENDLESS
     assert await asyncio.to_thread((await (await download.value).path()).read_text) == finished
     await button(page, "Put in editor").click()
-    await expect(editor(page)).to_have_value(finished)
+    await shows(page, finished)
 
 
 async def test_messages_are_in_the_page_s_words_and_offer_repair(page):
@@ -178,6 +202,7 @@ async def test_messages_are_in_the_page_s_words_and_offer_repair(page):
     await expect(page.locator("#notes")).to_contain_text("tick “Repair broken proofs”")
     await button(page, "Repair it").click()
     await expect(page.locator("#result ins")).to_contain_text("Nat.add_comm")
+    await expect(page.get_by_role("treeitem").first).to_contain_text("✓ t, repaired")
 
 
 async def test_opening_a_node_on_the_winning_path(page):
@@ -187,8 +212,10 @@ async def test_opening_a_node_on_the_winning_path(page):
     await expect(page.locator("#node pre")).to_contain_text("⊢ 3 * 3 = 9")
 
 
+@on_a_phone
 async def test_a_plan(page):
     await page.get_by_label("Planner").select_option("always")
+    await page.get_by_label("Lemmas above").uncheck()
     await page.get_by_label("Examples").select_option("One that needs a lemma")
     await button(page, "Prove").click()
     await expect(page.locator(".plan")).to_contain_text("proven, used")
@@ -206,21 +233,94 @@ async def test_a_counterexample(page):
     await button(page, "Prove").click()
     await expect(page.get_by_role("status")).to_have_text("refuted")
     await expect(page.locator("#holes")).to_contain_text("Counterexample")
+    await expect(page.locator("#jobs li").first).to_contain_text("oopsrefuted")
 
 
-async def test_watching_a_search_and_cancelling_it(page):
+async def test_a_watched_search_keeps_a_selection_and_a_cancel_outlasts_an_outage(page):
     await prove(page, ENDLESS)
     await expect(page.get_by_role("treeitem").nth(3)).to_be_visible()
     await expect(page.get_by_role("status")).to_have_text("running")
+    await page.locator("#node pre").select_text()
+    count = await page.locator("#count").inner_text()
+    await expect(page.locator("#count")).not_to_have_text(count)
+    assert "⊢" in await page.evaluate("getSelection().toString()")
+    await page.route("**/jobs/**", lambda route: route.abort())
     await page.get_by_role("button", name="Cancel").click()
-    await expect(page.get_by_role("status")).to_have_text("cancelled")
+    await expect(page.get_by_role("alert")).to_contain_text("Trying again")
+    await page.unroute("**/jobs/**")
+    await ends(page, "cancelled")
+    await expect(page.locator("#jobs li").first).to_contain_text("conjecturecancelled")
 
 
-async def test_an_error_is_marked_on_its_line(page):
-    await prove(page, "def a := 1\n\ntheorem t : a = x.y.z := by sorry")
-    await expect(page.locator("#lines .error")).to_have_text("3")
-    await page.locator("#diagnostics").get_by_role("button", name="Line 3").click()
-    assert await page.evaluate("document.activeElement.selectionStart") == 28
+@on_a_phone
+async def test_an_error_in_a_statement_is_marked_and_scrolled_to(page):
+    far = "theorem Über : a = " + "0 + " * 60
+    await prove(page, f"theorem first : True := trivial\ndef a := 1\n{far}x.y.z := by simp")
+    await expect(page.locator(".cm-lint-marker-error")).to_have_count(1)
+    await expect(page.locator("#notes")).to_contain_text("Lean rejects line 3. Its messages are")
+    await expect(button(page, "Repair it")).to_be_hidden()
+    await page.locator("#diagnostics").get_by_role("button", name="Line 3").first.click()
+    assert (await page.evaluate(BEFORE_CURSOR)).endswith(far)
+    await expect(page.locator(".cm-lintRange-error").first).to_be_in_viewport()
+    await page.get_by_label("Filter by name").fill("über")
+    await expect(page.locator("#jobs li")).to_have_text([re.compile("firstinvalid")])
+    assert (await button(page, "Prove").bounding_box())["height"] >= 44
+
+
+async def test_the_naturals_are_spelled_out_on_request(page):
+    await prove(page, "theorem t (n : ℕ) : n ≤ n + 1 := by sorry")
+    await button(page, "Write Nat for ℕ").click()
+    await ends(page, "proved")
+    await shows(page, "theorem t (n : Nat) : n ≤ n + 1 := by sorry")
+
+
+async def test_nothing_typed_is_lost_by_an_example_a_reload_an_undo_or_back(page):
+    await page.get_by_label("Seconds").fill("21")
+    await prove(page, "theorem old : True := sorry")
+    await ends(page, "proved")
+    await button(page, "Put in editor").click()
+    await editor(page).press("Control+z")
+    await shows(page, "theorem old : True := sorry")
+    await page.get_by_label("Examples").focus()
+    for _ in range(3):
+        await page.keyboard.press("ArrowDown")
+    await expect(editor(page)).to_contain_text("theorem distribute")
+    await editor(page).press("Control+z")
+    await expect(editor(page)).to_contain_text("theorem gauss")
+    await editor(page).fill("theorem typed")
+    await page.get_by_label("Seconds").fill("")
+    await page.reload()
+    await shows(page, "theorem typed")
+    assert "#job" not in page.url
+    await page.get_by_role("link", name="old", exact=True).first.click()
+    await shows(page, "theorem old : True := sorry")
+    await expect(page.get_by_label("Seconds")).to_have_value("21")
+    await page.go_back()
+    await shows(page, "theorem typed")
+    await expect(page.locator("#job")).to_be_hidden()
+
+
+@on_a_phone
+async def test_drafts_belong_to_their_key_and_can_be_deleted(page):
+    await editor(page).fill("theorem of_ann")
+    await button(page, "Forget key").click()
+    await give_key(page, "bob")
+    assert "of_ann" not in await page.evaluate("document.body.textContent")
+    await button(page, "Forget key").click()
+    await give_key(page, "ann")
+    await expect(page.get_by_label("Earlier drafts")).to_have_text("theorem of_ann")
+    await button(page, "Delete draft").click()
+    assert "of_ann" not in await page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
+async def test_a_loop_gets_its_lemma_and_the_line_buttons_follow(page):
+    await page.get_by_label("Examples").select_option("A program with a loop")
+    await button(page, "Prove").click()
+    await ends(page, "proved")
+    await expect(page.locator("#holes")).to_contain_text("Added above the theorem")
+    await button(page, "Put in editor").click()
+    await page.locator(".hole .line").click()
+    assert (await page.evaluate(BEFORE_CURSOR)).endswith("x ≤ total xs := by  ")
 
 
 async def test_html_stays_text(page):
@@ -252,15 +352,15 @@ async def test_a_tree_of_10000_nodes_by_keyboard(page):
 async def test_a_key_that_stops_working_or_is_forgotten_leaves_nothing_behind(page):
     await prove(page, "theorem secret : True := sorry")
     await ends(page, "proved")
-    await page.evaluate("localStorage.clear(), sessionStorage.removeItem('draft')")
+    await page.evaluate(FORGET_DRAFTS)
     await page.reload()
     await ends(page, "proved")
     await page.wait_for_load_state("networkidle")
-    await page.evaluate("sessionStorage.setItem('key', 'revoked')")
+    await page.route("**/jobs?*", lambda route: route.fulfill(status=401, json={}), times=1)
     await page.get_by_label("Filter by status").select_option("proved")
     await expect(page.get_by_role("alert")).to_contain_text("That key was refused")
     everything = "document.body.textContent + JSON.stringify([localStorage, sessionStorage])"
-    assert "secret" not in await page.evaluate(everything) + await editor(page).input_value()
+    assert "secret" not in await page.evaluate(everything)
     await give_key(page, "ann")
     await ends(page, "proved")
     await button(page, "Forget key").click()

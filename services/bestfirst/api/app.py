@@ -10,6 +10,7 @@ from bestfirst.api.kimina import kimina_routes
 from bestfirst.api.pages import add_page
 from bestfirst.api.session_store import SessionStore
 from bestfirst.api.sessions import session_routes
+from bestfirst.api.tools import tool_routes
 from bestfirst.core.contracts.verifier import Source, Verification, Verifier, VerifyRequest
 from bestfirst.core.runtime.access import api_credentials, owner_of
 from bestfirst.core.runtime.http import base_app, while_connected
@@ -29,6 +30,7 @@ async def open_api(
 ) -> AsyncIterator[FastAPI]:
     app = base_app(settings, api_credentials(settings), not_ready)
     app.include_router(session_routes(sessions, verifier))
+    app.include_router(tool_routes(verifier))
     app.include_router(job_routes(store))
     app.include_router(kimina_routes(verifier, settings.workers))
     add_page(app)

@@ -53,7 +53,7 @@ def job_routes(store: JobStore) -> APIRouter:
         status: JobStatus | None = None,
         name: Annotated[Text, Query(max_length=200)] = "",
     ) -> JobPage:
-        """Newest first. `name` is any part of a job's name."""
+        """Newest first. `name` is any part of a name that a job's source declares."""
         return await store.page(owner_of(request), limit, before, status, name)
 
     @router.get("/jobs/{job_id}")

@@ -7,7 +7,11 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 _FOLDER = Path(__file__).with_name("page")
-_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
+# CodeMirror writes its style sheet into the page.
+_POLICY = (
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+)
+_HEADERS = {"Content-Security-Policy": _POLICY}
 
 
 def add_page(app: FastAPI) -> None:

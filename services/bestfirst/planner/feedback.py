@@ -1,12 +1,12 @@
 """Tells a model what came of its draft."""
 
 from bestfirst.core.contracts.planner import OpenGap, Turn
+from bestfirst.core.tools import wording
 
 _MOST_ERRORS = 8
 _MOST_GAPS = 6
 _MOST_NAMES = 4  # for each one that was made up
 _LINES_BEFORE = 3
-_LONGEST_ERROR = 1500
 
 
 def feedback(turn: Turn) -> str:
@@ -20,7 +20,7 @@ def feedback(turn: Turn) -> str:
         advice = f" These do:\n```lean\n{statements}\n```" if real else ""
         parts.append(f"`{name}` does not exist.{advice}")
     if turn.refusal:
-        parts.append(f"The proof does not count: {turn.refusal[:_LONGEST_ERROR]}")
+        parts.append(f"The proof does not count: {wording.message(turn.refusal)}")
     if turn.sketch and turn.gaps:
         parts.append(
             f"After repair and search, Lean accepts this much:\n```lean\n{turn.sketch}\n```"
@@ -39,7 +39,7 @@ def marked_errors(turn: Turn) -> str:
         inside = text[start:stop].split("\n")
         span = "\n".join(inside if len(inside) <= _LINES_BEFORE else [inside[0], "  …"])
         code = f"{before}<error>{span}</error>{text[stop:].partition(chr(10))[0]}"
-        message = error.message[:_LONGEST_ERROR]
+        message = wording.message(error.message)
         shown.append(
             f"Error {number}:\n\nCorresponding Code:\n```lean4\n{code}\n```\n\n"
             f"Error Message: {message}"
@@ -48,7 +48,11 @@ def marked_errors(turn: Turn) -> str:
 
 
 def _gap(number: int, gap: OpenGap) -> str:
-    text = f"Open goal {number}:\n```\n{gap.goal}\n```"
+    text = f"Open goal {number}:\n```\n{wording.goal(gap.goal)}\n```"
     if gap.counterexample:
         return f"{text}\nIt is false. A counterexample: {gap.counterexample}"
-    return f"{text}\nThe prover was left with:\n```\n{gap.stuck}\n```" if gap.stuck else text
+    return (
+        f"{text}\nThe prover was left with:\n```\n{wording.goal(gap.stuck)}\n```"
+        if gap.stuck
+        else text
+    )

@@ -1,7 +1,8 @@
-"""Drafts and plans from a reasoning model."""
+"""Tool calls, drafts and plans from a reasoning model."""
 
-from bestfirst.core.contracts.planner import Draft, Plan, PlannerProfile, PlanQuery
+from bestfirst.core.contracts.planner import Draft, Exchange, Plan, PlannerProfile, PlanQuery
 from bestfirst.core.settings.planner import PlannerSettings
+from bestfirst.planner.apis.reply import Request
 from bestfirst.planner.chat import Chat
 from bestfirst.planner.extract import answer_in, proof_in, steps_in
 from bestfirst.planner.prompts import Prompts
@@ -19,26 +20,35 @@ class ModelPlanner:
             name,
             settings.planner_api_key,
             settings.planner_options,
-            settings.planner_azure_version,
+            is_planner=True,
         )
-        method = settings.planner_method or ("plan" if self._prompts.are_for_plans else "draft")
+        method = settings.planner_method or self._prompts.method
         depth = settings.planner_depth
         self.profile = PlannerProfile(
             name=name,
             rounds=settings.planner_rounds,
             conjectures=False,
-            drafts=method == "draft",
-            depth=_DRAFT_DEPTH * (method == "draft") if depth is None else depth,
+            drafts=method != "plan",
+            turns=settings.planner_turns * (method == "tools"),
+            depth=_DRAFT_DEPTH * (method != "plan") if depth is None else depth,
         )
 
     async def aclose(self) -> None:
         await self._chat.aclose()
 
     async def plan(self, query: PlanQuery) -> Plan:
-        reply = await self._chat.reply(self._prompts.messages(query), query.tokens_left)
+        request = Request(self._prompts.messages(query), query.tools, query.exchanges)
+        reply = await self._chat.reply(request, query.tokens_left)
+        plan = Plan(used=reply.used, error=reply.error)
         if reply.error:
-            return Plan(tokens=reply.reported, error=reply.error)
-        if query.draft and (proof := proof_in(reply.content, query.context)):
-            drafts = [Draft(reply=answer_in(reply.content), proof=proof)]
-            return Plan(drafts=drafts, tokens=reply.tokens)
-        return Plan(steps=steps_in(reply.content, reply.thinking), tokens=reply.tokens)
+            return plan
+        answer = answer_in(reply.content)
+        if query.tools:
+            plan.exchange = Exchange(
+                text=answer, calls=[*reply.calls.values()], native=reply.native
+            )
+        if (query.draft or query.tools) and (proof := proof_in(reply.content, query.context)):
+            plan.drafts = [Draft(reply=answer, proof=proof)]
+        else:
+            plan.steps = steps_in(reply.content, reply.thinking)
+        return plan

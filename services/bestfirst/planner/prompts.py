@@ -1,16 +1,23 @@
-"""Fills in the prompts for a draft, a plan and a replan."""
+"""Fills in the prompts for tools, a draft, a plan and a replan."""
 
 from pathlib import Path
 from string import Template
 
 from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.contracts.planner import FailedStep, PlanQuery
-from bestfirst.planner.chat import Messages
+from bestfirst.planner.apis.reply import Messages
 from bestfirst.planner.feedback import feedback
 
 _OURS = Path(__file__).with_name("prompts")
 _SETBACKS_SHOWN = 4
-_FIELDS = {"lean", "library", "context", "goal", "proven", "setbacks", "remaining"}
+_FIELDS = {"lean", "library", "context", "goal", "proven", "setbacks", "remaining", "additions"}
+_MAY_DEFINE = "Your `theorem`s, `def`s and `inductive`s go above the theorem, with no attributes."
+_ONLY_THEOREMS = (
+    "You may add `theorem`s, which become `have` steps of the proof, and no definitions."
+)
+_BROKEN = (
+    "\nIt had this proof, which Lean now rejects. Change as little as you can.\n```lean\n{}\n```\n"
+)
 # The characters for each part of a goal's background.
 _DEFINITIONS, _LEMMAS, _SIMILAR = 9000, 5000, 3500
 
@@ -19,11 +26,19 @@ class Prompts:
     def __init__(self, folder: Path | None) -> None:
         self._plan, self._replan = _load(folder, "plan.txt"), _load(folder, "replan.txt")
         self._draft = _load(folder, "draft.txt")
-        self.are_for_plans = folder is not None and not (folder / "draft.txt").exists()
+        self._tools = _load(folder, "tools.txt")
+        own = [
+            name for name in ("tools", "draft") if not folder or (folder / f"{name}.txt").exists()
+        ]
+        self.method = [*own, "plan"][0]  # the one that the folder has a prompt for
 
     def messages(self, query: PlanQuery) -> Messages:
         """Those for a draft only grow from turn to turn, so that a provider can cache them."""
         messages = [{"role": "user", "content": self.write(query)}]
+        if query.broken:
+            messages[0]["content"] += _BROKEN.format(query.broken)
+        if query.summary:
+            messages[0]["content"] += f"\n{query.summary}"
         for turn in query.turns:
             messages.append({"role": "assistant", "content": turn.reply})
             messages.append({"role": "user", "content": feedback(turn)})
@@ -32,7 +47,8 @@ class Prompts:
     def write(self, query: PlanQuery) -> str:
         first = not query.proven and not any(found.statement for found in query.failed)
         template = self._draft if query.draft else self._plan if first else self._replan
-        return template.substitute(
+        return (self._tools if query.tools else template).substitute(
+            additions=_MAY_DEFINE if query.may_define else _ONLY_THEOREMS,
             lean=query.lean,
             library="Mathlib is available." if query.mathlib else "Mathlib is not available.",
             context=_context(query),

@@ -7,10 +7,11 @@ import re
 from pathlib import Path
 from string import Template
 
-from bestfirst.core.contracts.planner import Draft, Plan, PlannerProfile, PlanQuery
+from bestfirst.core.contracts.planner import Draft, Plan, PlannerProfile, PlanQuery, Tokens
 from bestfirst.core.runtime.tasks import each_of
 from bestfirst.core.settings.planner import PlannerSettings
-from bestfirst.planner.chat import Chat, Messages
+from bestfirst.planner.apis.reply import Messages, Request
+from bestfirst.planner.chat import Chat
 from bestfirst.planner.extract import answer_in, proof_in
 from bestfirst.planner.feedback import marked_errors
 
@@ -47,7 +48,7 @@ class WholeProofModel:
     async def plan(self, query: PlanQuery) -> Plan:
         messages, each = self._messages(query), query.tokens_left // self._samples
         replies = await each_of(
-            lambda _: self._chat.reply(messages, each), range(self._samples), self._samples
+            lambda _: self._chat.reply(Request(messages), each), range(self._samples), self._samples
         )
         drafts = [
             Draft(reply=answer_in(reply.content), proof=proof)
@@ -55,7 +56,9 @@ class WholeProofModel:
             if not reply.error and (proof := proof_in(reply.content, messages[-1]["content"]))
         ]
         error = replies[0].error if all(reply.error for reply in replies) else None
-        return Plan(drafts=drafts, tokens=sum(reply.reported for reply in replies), error=error)
+        return Plan(
+            drafts=drafts, used=sum((reply.used for reply in replies), Tokens()), error=error
+        )
 
     def _messages(self, query: PlanQuery) -> Messages:
         """Only Goedel-Prover has learnt to correct itself. The others start afresh."""
@@ -88,10 +91,17 @@ def _file(query: PlanQuery) -> str:
 
 
 def _as_theorem(goal: str) -> str:
+    """A variable that has no usable name gets one, since other parts may mention it."""
+    taken = set(re.findall(r"[\w']+(?![\w']*✝)", goal))
+    for hidden in sorted(set(re.findall(r"(?!inst✝)\b[\w']+✝[⁰¹²³⁴⁵⁶⁷⁸⁹]*", goal)), reverse=True):
+        name = hidden.partition("✝")[0]
+        while name in taken:
+            name += "'"
+        taken.add(name)
+        goal = re.sub(rf"(?<![\w']){re.escape(hidden)}", name, goal)
     context, _, target = goal.rpartition("⊢ ")
     binders = []
     for entry in re.split(r"\n(?=\S)", context.strip()) if context.strip() else ():
         names, _, kind = " ".join(entry.split()).partition(" : ")
-        hidden = re.sub(r"\S*✝\S*", "_", names)
-        binders.append(f"[{kind}]" if names.startswith("inst✝") else f"({hidden} : {kind})")
+        binders.append(f"[{kind}]" if names.startswith("inst✝") else f"({names} : {kind})")
     return " ".join(["theorem goal", *binders, ":", target.strip(), ":= by\n  sorry"])

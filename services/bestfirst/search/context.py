@@ -1,8 +1,9 @@
 """What a search works with, in one record for each lifetime: a service, a job and a hole."""
 
+import copy
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bestfirst.core.contracts.cache import SubgoalCache
@@ -92,6 +93,7 @@ class Parameters:
     plan: tuple[str, ...] = ()
     lemmas: tuple[str, ...] = ()  # that the user has named
     neighbours: bool = True
+    lemmas_above: bool = False
 
     @classmethod
     def default(cls, services: Services, agents: int) -> "Parameters":
@@ -130,10 +132,19 @@ class JobContext:
         self.planners = planners_for(services, parameters.planner, tokens)
         self.sources = services.sources(parameters.policy, parameters.checkpoint)
         self.remedies: Counter[str] = Counter()  # the edits that have mended broken steps
+        self.toolless: set[str] = set()  # the planners that have turned out to call no tools
+        self.added_names: set[str] = set()  # of the declarations that models have added
         self.cores = Cores(parameters.agents)
         self.lean: Lean = ScheduledLean(services.verifier, self.cores)
         model = self.sources.model
         self.sampling = Sampling(model, self.usage, self.warn) if model else None
+
+    def without_models(self) -> "JobContext":
+        """The same job, cores and accounts, for the goals that a reasoning model has set."""
+        other = copy.copy(self)
+        other.planners = [each for each in self.planners if each.profile.conjectures]
+        other.parameters = replace(self.parameters, planner="auto", plan=())
+        return other
 
     def warn(self, warning: str | None) -> None:
         if warning and warning not in self.warnings:
@@ -147,6 +158,7 @@ class HoleContext:
     line: int = 0
     broken: BrokenProof | None = None  # the proof that it stands for
     steps: list[PlanStep] = field(default_factory=list)  # of its plans, as the job shows them
+    model_steps: list[str] = field(default_factory=list)  # the same for a model's tool calls
 
     @property
     def lean(self) -> Lean:

@@ -6,6 +6,7 @@ from bestfirst.core.contracts import jobs
 from bestfirst.core.contracts.jobs import Hole, HoleStatus, StepStatus
 from bestfirst.core.contracts.verifier import BrokenProof, OpenHole, Source, State, how_to_allow
 from bestfirst.core.lean_style import Style
+from bestfirst.search.agent.insertion import Addition
 from bestfirst.search.best_first.rules import RuleSearch
 from bestfirst.search.context import HoleContext, JobContext
 from bestfirst.search.graph.nodes import Node
@@ -13,13 +14,17 @@ from bestfirst.search.graph.proof import for_each_goal
 from bestfirst.search.polish.polisher import Polisher, closes
 from bestfirst.search.programs.conditions import POLICY as PROGRAMS
 from bestfirst.search.scheduler import Exit, run_strategies
-from bestfirst.search.shares import Share
+from bestfirst.search.shares import Share, now
 from bestfirst.search.strategies import Strategies
 from bestfirst.search.stuck import distinct_goals
 
 _CHEAP_SECONDS = 2  # at most, for one round of cheap tactics
 _NO_VALUE = "No value was found under which the holes that depend on it could be proved."
 _GUESSED = "Lean guessed the measure, and another may do: name it with `termination_by`."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class HoleWork:
@@ -34,7 +39,8 @@ class HoleWork:
     ) -> None:
         """`refusal` is why the final check refused an earlier search's proof."""
         self._context = HoleContext(job, line=opened.line, broken=broken)
-        self._strategies = Strategies(self._context)
+        self._strategies = Strategies(self._context, opened, self._solve_other)
+        self.addition: Addition | None = None  # that its proof needs above its command
         self.exit: Exit | None = None  # of its last search
         self.whole_proof: str | None = None  # with its lemmas inside, wherever they go later
         self._index = index
@@ -53,7 +59,7 @@ class HoleWork:
             status=HoleStatus.SKIPPED if reason else HoleStatus.SEARCHING,
             reason=reason,
         )
-        self.report.plan = self._context.steps
+        self.report.plan, self.report.model_steps = self._context.steps, self._context.model_steps
         if broken:
             self.report.column = broken.column
             self.report.end_line, self.report.end_column = broken.end
@@ -110,6 +116,14 @@ class HoleWork:
             strategies.plans[0].close()
             await strategies.best_first.aclose()
 
+    async def _solve_other(
+        self, source: Source, hole: OpenHole, broken: BrokenProof | None, seconds: float
+    ) -> Hole:
+        """Searches a lemma of a reasoning model's, in that model's working file."""
+        work = HoleWork(self._context.job.without_models(), source, 0, hole, broken)
+        await work.solve(now() + seconds)
+        return work.report
+
     async def stop(self) -> None:
         """After its search was cut short. A proof that it had found by then is kept."""
         if self.roots and all(root.proved for root in self.roots) and not self.opened.needs:
@@ -123,7 +137,8 @@ class HoleWork:
     async def _write_proof(self) -> None:
         context = self._context
         self.report.proof = for_each_goal([await self._polish(root) for root in self.roots])
-        self.whole_proof = self.report.proof
+        self.whole_proof = None if self.addition else self.report.proof
+        self.report.lemmas = [*self.addition.declarations] if self.addition else []
         edges = [edge for root in self.roots for edge in root.proof_edges()]
         self.report.found_by = sorted({edge.candidate.policy for edge in edges})
         if self.report.repair and context.broken:
@@ -136,7 +151,8 @@ class HoleWork:
         """After the final check has refused its proof. `solve` then looks for another."""
         self._refusal = self.report.reason
         self._context = replace(self._context, steps=[])
-        self._strategies = Strategies(self._context)
+        self._strategies = Strategies(self._context, self.opened, self._solve_other)
+        self.addition, self.report.lemmas = None, []
         self.report.status, self.report.reason = HoleStatus.SEARCHING, None
         self.report.plan = self._context.steps
         for root in self.roots:
@@ -144,6 +160,9 @@ class HoleWork:
 
     async def _polish(self, root: Node) -> str:
         strategies = self._strategies
+        if (added := strategies.agent.addition) and added.proof == root.proof.tactic:
+            self.addition = added
+            return added.proof
         if root.proof.tactic in strategies.repair.scripts:
             return root.proof.tactic
         kept = strategies.best_first.hints.kept
@@ -162,7 +181,7 @@ class HoleWork:
         if root.counterexample is None:
             if len(self.roots) == 1:
                 guessed = strategies.plans[1].of(root).partial_proof
-                drafted = strategies.draft.partial_proof(root)
+                drafted = strategies.agent.partial_proof or strategies.draft.partial_proof(root)
                 report.partial_proof = drafted or strategies.programs.partial_proof(root) or guessed
             stuck = strategies.programs.stuck(root) or strategies.best_first.stuck(root)
             for node, steps in distinct_goals(root, stuck):
@@ -185,8 +204,9 @@ class HoleWork:
             reason = "The search ran out of time (budget.seconds, budget.hole_seconds)."
         steps = self._context.steps
         proven = sum(step.status is StepStatus.PROVEN for step in steps)
-        reason += f" It tried {self.graph.tactics:,} tactics on {len(self.graph.nodes):,} goals"
-        reason += f", and proved {proven} of {len(steps)} lemmas." if steps else "."
+        reason += f" It tried {_counted(self.graph.tactics, 'tactic')}"
+        reason += f" on {_counted(len(self.graph.nodes), 'goal')}"
+        reason += f", and proved {proven} of {_counted(len(steps), 'lemma')}." if steps else "."
         if wanted := [s for s in steps if s.status is StepStatus.STUCK and s.planner == PROGRAMS]:
             reason += f" The lemma `{wanted[0].statement.split()[1]}` passed its tests, and would"
             reason += " give the goal, but was not proven."

@@ -2,6 +2,9 @@
 
 from functools import partial
 
+from bestfirst.core.contracts.verifier import OpenHole
+from bestfirst.search.agent.loop import Agent
+from bestfirst.search.agent.workspace import Solve
 from bestfirst.search.best_first.goals import BestFirst, GoalSearch, WithModel
 from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node
@@ -22,7 +25,7 @@ from bestfirst.search.sharing.cached import CachedSearch
 
 
 class Strategies:
-    def __init__(self, context: HoleContext) -> None:
+    def __init__(self, context: HoleContext, hole: OpenHole, solve: Solve) -> None:
         self._context = context
         self.best_first = best = BestFirst(context)
         self.cached = plain = CachedSearch(context, best)
@@ -38,8 +41,9 @@ class Strategies:
         self._analogy = Analogy(context, best.neighbours, partial(mender, plain))
         self._conjecture = Conjecture(context, guessed, plain, best, consulting)
         self._decompose = Decompose(context, plans, helped, best, consulting)
+        self.agent = Agent(context, consulting, hole, solve)
         self.draft = Draft(
-            context, plans, self._decompose, best, consulting, partial(mender, helped)
+            context, plans, self._decompose, best, consulting, partial(mender, helped), self.agent
         )
 
     def table(self) -> list[Strategy]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from bestfirst.core.contracts.verifier import BrokenProof, Checked, Source, Verdict, Verification
 from bestfirst.core.contracts.wire import Diagnostic
+from bestfirst.core.lean_text.generated import code_refusal
 from bestfirst.core.lean_text.tokens import tokens_of
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.auto_bound import number_set_problem, typo_warnings
 from bestfirst.verifier.document import Command, Document
-from bestfirst.verifier.generated import code_refusal
 from bestfirst.verifier.judgement import Judgement
 from bestfirst.verifier.layout import Filled, fill
 from bestfirst.verifier.pool import Imports

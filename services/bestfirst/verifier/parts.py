@@ -127,7 +127,11 @@ class Part:
 # By their module in `lean/Bestfirst/`.
 PARTS = {
     "Outline": Part("The outline of goals", ("outline", "identify", "values"), _outlines),
-    "Premises": Part("Lemma selection", ("premises", "similar_names", "background"), _selects),
+    "Premises": Part(
+        "Lemma selection",
+        ("premises", "similar_names", "background", "declaration", "matching"),
+        _selects,
+    ),
     "Conjecture": Part("Conjecturing", ("conjecture",), _conjectures),
     "Refute": Part("Refutation", ("refute",), _refutes),
     "Programs": Part(

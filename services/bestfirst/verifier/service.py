@@ -25,17 +25,17 @@ from bestfirst.core.contracts.verifier import (
     Verification,
 )
 from bestfirst.core.contracts.wire import Theorem
+from bestfirst.core.lean_text.generated import code_refusal
 from bestfirst.core.runtime.files import read_text
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.auto_bound import number_set_problem, typo_warnings
-from bestfirst.verifier.background import with_sources
+from bestfirst.verifier.background import with_source, with_sources
 from bestfirst.verifier.broken import broken_proofs
 from bestfirst.verifier.check import FinalCheck
 from bestfirst.verifier.compiler import Compilers
 from bestfirst.verifier.document import BOM, Document, Owner
 from bestfirst.verifier.dojo.theorems import DojoTheorem
 from bestfirst.verifier.environments import Environments
-from bestfirst.verifier.generated import code_refusal
 from bestfirst.verifier.indexes import BUILD_SECONDS, Indexes
 from bestfirst.verifier.kernel_check import KernelCheck
 from bestfirst.verifier.layout import fill, restated, with_negation
@@ -155,9 +155,10 @@ class LeanVerifier:
         if question == "premises":
             return await self._premises(imports, state)
         reply = await self._stepper(imports).ask(state, question, arguments)
-        if reply and question == "background":
+        if reply and question in ("background", "declaration"):
             document = await self._loader.reload(state.source)
-            return await with_sources(reply, state, document, imports.environment)
+            add = with_sources if question == "background" else with_source
+            return await add(reply, state, document, imports.environment)
         return reply
 
     async def check(

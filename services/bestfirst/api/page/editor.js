@@ -1,62 +1,98 @@
-// A text area with line numbers, abbreviations, and Lean's messages marked on their lines.
+// The editor: CodeMirror, with abbreviations and Lean's messages in its margin.
 
-import { expandIn } from "./abbreviations.js";
-import { byId, make } from "./dom.js";
+import { abbreviations, finishAbbreviation } from "./abbreviations.js";
+import { button, byId, make } from "./dom.js";
+import { lean } from "./lean.js";
+import {
+  bracketMatching,
+  classHighlighter,
+  defaultKeymap,
+  EditorState,
+  EditorView,
+  history,
+  historyKeymap,
+  isolateHistory,
+  keymap,
+  lineNumbers,
+  lintGutter,
+  setDiagnostics,
+  syntaxHighlighting,
+} from "./vendor/codemirror/codemirror.js";
 import { plainly } from "./wording.js";
 
-const LINE_PIXELS = 22;
-const PADDING_PIXELS = 8;
-const area = byId("source");
-let marks = [];
-const finishAbbreviation = expandIn(area);
+const MOST_MESSAGES = 100;
+let marked = "[]";
 
-export const getText = () => area.value;
+function submit() {
+  finishAbbreviation(view);
+  byId("ask").requestSubmit();
+  return true;
+}
 
-export function setText(text) {
-  area.value = text;
-  showMessages([]);
+/** Tells the form, as a text area would. `detail` says whether the user has made the change. */
+function announce(update) {
+  if (!update.docChanged) return;
+  const detail = !update.transactions.some((step) => step.isUserEvent("set"));
+  queueMicrotask(() => {
+    showMessages([]);
+    byId("editor").dispatchEvent(new CustomEvent("input", { bubbles: true, detail }));
+  });
+}
+
+const extensions = [
+  keymap.of([{ key: "Ctrl-Enter", run: submit }, { key: "Mod-Enter", run: submit }]),
+  abbreviations,
+  keymap.of([...defaultKeymap, ...historyKeymap]),
+  history(),
+  lineNumbers(),
+  lintGutter(),
+  lean,
+  syntaxHighlighting(classHighlighter),
+  bracketMatching(),
+  EditorView.contentAttributes.of({ "aria-label": "Lean", "aria-describedby": "hint" }),
+  EditorView.domEventHandlers({ input: (event) => event.stopPropagation() }),
+  EditorView.updateListener.of(announce),
+];
+const view = new EditorView({ extensions, parent: byId("editor") });
+
+export const getText = () => view.state.doc.toString();
+
+/** One undo takes it back, unless the past is to be forgotten. */
+export function setText(text, { forgets = false } = {}) {
+  if (forgets) {
+    view.setState(EditorState.create({ doc: text, extensions }));
+    showMessages([]);
+  } else if (text !== getText()) {
+    const changes = { from: 0, to: view.state.doc.length, insert: text };
+    view.dispatch({ changes, userEvent: "set", annotations: isolateHistory.of("full") });
+  }
+}
+
+/** Lean counts a column in characters, and the editor in UTF-16 units. */
+function offsetOf(line, column) {
+  const { from, text } = view.state.doc.line(Math.max(1, Math.min(line, view.state.doc.lines)));
+  return from + [...text].slice(0, column).join("").length;
 }
 
 export function showMessages(diagnostics) {
-  marks = diagnostics;
+  const shown = diagnostics.slice(0, MOST_MESSAGES);
+  if (marked === (marked = JSON.stringify(shown))) return;
+  const marks = shown.map(({ line, column, end_line, end_column, severity, message }) => ({
+    from: offsetOf(line, column),
+    to: offsetOf(end_line ?? line, end_column ?? column),
+    severity,
+    message: plainly(message),
+  }));
+  view.dispatch(setDiagnostics(view.state, marks));
   byId("diagnostics").replaceChildren(
-    ...diagnostics.slice(0, 100).map(({ line, column, severity, message }) => {
-      const button = make("button", severity, `Line ${line}: ${plainly(message)}`);
-      button.type = "button";
-      button.onclick = () => goTo(line, column);
-      return make("li", "", button);
-    }),
+    ...shown.map(({ line, column, severity, message }) =>
+      make("li", "", button(`Line ${line}: ${plainly(message)}`, () => goTo(line, column), severity)),
+    ),
   );
-  drawLines();
 }
 
 export function goTo(line, column) {
-  const lines = area.value.split("\n");
-  const before = [...lines.slice(0, line - 1), [...(lines[line - 1] ?? "")].slice(0, column).join("")];
-  const offset = before.join("\n").length;
-  area.focus();
-  area.setSelectionRange(offset, offset);
-  area.scrollTop = (line - 3) * LINE_PIXELS;
+  const anchor = offsetOf(line, column);
+  view.focus();
+  view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { x: "center", y: "center" }) });
 }
-
-function drawLines() {
-  const first = Math.floor(area.scrollTop / LINE_PIXELS) + 1;
-  const last = Math.min(area.value.split("\n").length, first + area.clientHeight / LINE_PIXELS + 1);
-  const rows = [];
-  for (let line = first; line <= last; line++) {
-    const here = marks.filter((mark) => mark.line === line).map((mark) => mark.severity);
-    const row = make("div", ["error", "warning"].find((kind) => here.includes(kind)), `${line}`);
-    row.style.top = `${PADDING_PIXELS + (line - 1) * LINE_PIXELS - area.scrollTop}px`;
-    rows.push(row);
-  }
-  byId("lines").replaceChildren(...rows);
-}
-
-area.addEventListener("input", () => showMessages([]));
-area.addEventListener("scroll", drawLines);
-area.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
-  finishAbbreviation();
-  area.form.requestSubmit();
-});
-new ResizeObserver(drawLines).observe(area);

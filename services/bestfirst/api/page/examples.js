@@ -1,6 +1,15 @@
 // They need no Mathlib.
 
 export const EXAMPLES = {
+  "A program with a loop": `def total (xs : Array Nat) : Nat := Id.run do
+  let mut sum := 0
+  for x in xs do
+    sum := sum + x
+  return sum
+
+theorem le_total (xs : Array Nat) : ∀ x ∈ xs, x ≤ total xs := by
+  sorry
+`,
   "A sum": `def sumTo : Nat → Nat
   | 0 => 0
   | n + 1 => sumTo n + (n + 1)

@@ -1,7 +1,7 @@
 // Ties the parts together. The job that is shown is the one that the address names.
 
 import { byId } from "./dom.js";
-import { belongsTo, dropJobText, noteJob, replaceText, restoreDraft } from "./drafts.js";
+import { begin, chosenDraft, leaveKey, noteJob, replaceText, restorePlace, save } from "./drafts.js";
 import { getText, showMessages } from "./editor.js";
 import { EXAMPLES } from "./examples.js";
 import { hideJob, showJob } from "./job.js";
@@ -12,6 +12,7 @@ import { plainly } from "./wording.js";
 
 const TREE_SHARE = 0.1; // of the time that may go into fetching a running job's tree
 const REPEAT_MILLISECONDS = 1000; // within which the same request is a double click
+const NUMBER_SETS = { ℕ: "Nat", ℤ: "Int", ℚ: "Rat" };
 let following = 0;
 let shown = null; // the job, and the text that it was given
 let lastAsked = {};
@@ -32,11 +33,12 @@ function clearJob() {
 }
 
 /** Nothing that the last key has shown stays on the page. */
-function askForKey(reason) {
+function askForKey(reason, leaves = false) {
+  const showWhatStays = leaveKey(leaves);
   forgetKey();
   clearJob();
   hideJobs();
-  dropJobText();
+  showWhatStays();
   showMessages([]);
   notify(reason);
   byId("forget").hidden = true;
@@ -55,10 +57,10 @@ const reporting = (work) => async (event) => {
   }
 };
 
-async function patiently(path) {
+async function patiently(path, method = "GET", body = undefined) {
   for (;;) {
     try {
-      const data = await call("GET", path);
+      const data = await call(method, path, body);
       notify("");
       return data;
     } catch (error) {
@@ -76,14 +78,24 @@ function markIfStale() {
   if (shown && !isStale) showMessages(shown.job.diagnostics);
 }
 
-/** With `keepsEdits`, a text that began as this job's stays in the editor. */
-async function follow(keepsEdits) {
+/** The form's fields for a request. */
+const optionsOf = ({ budget, planner, environment, repair, lemmas }) => ({
+  seconds: budget.seconds ?? "",
+  planner,
+  environment: environment ?? "",
+  repair,
+  above: lemmas === "above",
+});
+
+/** With `keepsText`, the editor stays as it is. Else it gets the job's text and options. */
+async function follow(keepsText) {
   clearJob();
   const [id, turn] = [namedJob(), following];
   if (!id) return;
-  const source = (await patiently(`${pathOf(id)}/request`)).source ?? "";
+  const request = await patiently(`${pathOf(id)}/request`);
+  const source = request.source ?? "";
   if (turn !== following) return;
-  if (!(keepsEdits && belongsTo(id))) replaceText(asEdited(source), id);
+  if (!keepsText) replaceText(asEdited(source), { job: id, ...optionsOf(request) });
   for (let [wait, treeDue] = [0, 0]; ; wait = 0.4) {
     const job = await patiently(`${pathOf(id)}?wait=${wait}`);
     if (turn !== following) return;
@@ -97,7 +109,7 @@ async function follow(keepsEdits) {
       showTree(tree.nodes, job.holes);
       treeDue = start + (performance.now() - start) / TREE_SHARE;
     }
-    if (job.finished_at) return listJobs();
+    if (job.finished_at) return;
   }
 }
 
@@ -108,6 +120,7 @@ async function submit() {
     planner: byId("planner").value,
     environment: byId("environment").value || null,
     repair: byId("repair").checked,
+    lemmas: byId("above").checked ? "above" : "inline",
     wait: 0,
   };
   const [text, now] = [JSON.stringify(request), performance.now()];
@@ -119,29 +132,49 @@ async function submit() {
   } finally {
     asked.until = asked.id ? now + REPEAT_MILLISECONDS : 0;
   }
-  noteJob(asked.id);
   history.pushState(null, "", `#job=${asked.id}`);
+  noteJob(asked.id);
   await Promise.all([listJobs(), follow(true)]);
+}
+
+/** Another text is another place in the history, with no job. */
+function startOver(source, changes) {
+  save();
+  if (namedJob()) history.pushState(null, "", location.pathname + location.search);
+  clearJob();
+  replaceText(source, changes);
+}
+
+/** After Back or Forward, or a link to a job. */
+async function arrive() {
+  const place = restorePlace();
+  scrollTo(0, place?.scroll ?? 0);
+  await follow(place?.draft.job === namedJob());
 }
 
 const start = reporting(() => {
   byId("forget").hidden = !hasKey();
-  return Promise.all([listJobs(), follow(true)]);
+  const place = begin(Object.values(EXAMPLES)[0]);
+  return Promise.all([listJobs(), follow(place?.draft.job === namedJob())]);
 });
 
 byId("ask").onsubmit = reporting(submit);
 byId("ask").addEventListener("input", markIfStale);
-byId("cancel").onclick = reporting(() => call("DELETE", pathOf(namedJob())));
-byId("stop").onclick = reporting(() => call("POST", `${pathOf(namedJob())}/stop`, {}));
+byId("cancel").onclick = reporting(() => patiently(pathOf(namedJob()), "DELETE"));
+byId("stop").onclick = reporting(() => patiently(`${pathOf(namedJob())}/stop`, "POST", {}));
 byId("mend").onclick = () => {
   byId("repair").checked = true;
   byId("ask").requestSubmit();
 };
-byId("take").onclick = () => replaceText(asEdited(shown.job.result), shown.job.id);
-byId("its-text").onclick = () => replaceText(asEdited(shown.source), shown.job.id);
+byId("spell").onclick = () => {
+  replaceText(getText().replace(/[ℕℤℚ]/g, (set) => NUMBER_SETS[set]), { isOwn: true });
+  byId("ask").requestSubmit();
+};
+byId("take").onclick = () => replaceText(asEdited(shown.job.result), { job: shown.job.id });
+byId("its-text").onclick = () => replaceText(asEdited(shown.source), { job: shown.job.id });
 byId("more").onclick = reporting(listOlderJobs);
 byId("filters").oninput = byId("filters").onsubmit = reporting(() => listJobs());
-byId("forget").onclick = () => askForKey("");
+byId("forget").onclick = () => askForKey("", true);
 byId("key-form").onsubmit = (event) => {
   useKey(byId("key").value);
   byId("key").value = "";
@@ -150,11 +183,12 @@ byId("key-form").onsubmit = (event) => {
   start(event);
 };
 byId("examples").append(...Object.keys(EXAMPLES).map((name) => new Option(name)));
-byId("examples").onchange = ({ target }) => {
-  if (target.value) replaceText(EXAMPLES[target.value]);
-  target.value = "";
-};
-addEventListener("hashchange", reporting(() => follow(false)));
-restoreDraft(Object.values(EXAMPLES)[0]);
+byId("examples").onchange = ({ target }) => target.value && startOver(EXAMPLES[target.value]);
+byId("editor").addEventListener("input", () => {
+  if (getText() !== EXAMPLES[byId("examples").value]) byId("examples").value = "";
+});
+byId("open-draft").onclick = () => startOver(chosenDraft().source, { ...chosenDraft(), job: undefined });
+history.scrollRestoration = "manual";
+addEventListener("popstate", reporting(arrive));
 byId("ask").inert = false;
 start();

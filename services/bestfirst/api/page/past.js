@@ -1,14 +1,18 @@
 // The list of past jobs, by name and status.
 
 import { byId, make } from "./dom.js";
+import { save } from "./drafts.js";
 import { call } from "./service.js";
-import { inWords } from "./wording.js";
+import { inWords, statusOf } from "./wording.js";
 
+const REFRESH_MILLISECONDS = 2000;
 let turn = 0; // only the latest request may draw
 let older = null;
+let refresh = null;
 
 export function hideJobs() {
   turn++;
+  clearTimeout(refresh);
   byId("jobs").replaceChildren();
   byId("past").hidden = true;
 }
@@ -25,11 +29,29 @@ export async function listJobs(before) {
   byId("no-jobs").hidden = Boolean(byId("jobs").childElementCount);
   byId("past").hidden = !byId("jobs").childElementCount && !given.length;
   byId("more").hidden = !(older = page.next);
+  watchUnfinished();
 }
+
+/** A failed request is only tried again: the job that is shown reports an outage. */
+function watchUnfinished() {
+  clearTimeout(refresh);
+  refresh = setTimeout(async () => {
+    const own = turn;
+    for (const row of byId("jobs").querySelectorAll("li:has(.queued, .running)")) {
+      const job = await call("GET", `jobs/${row.dataset.job}`).catch(() => null);
+      if (job && own === turn) row.children[1].replaceWith(statusView(job));
+    }
+    if (own === turn && byId("jobs").querySelector(".queued, .running")) watchUnfinished();
+  }, REFRESH_MILLISECONDS);
+}
+
+const statusView = (job) => make("span", statusOf(job), inWords(statusOf(job)));
 
 function jobView(job) {
   const link = Object.assign(make("a", "", job.name ?? job.id.slice(0, 8)), { href: `#job=${job.id}` });
-  link.onclick = () => scrollTo(0, 0);
+  link.onclick = save; // with the place, for Back
   const time = make("time", "", new Date(job.created_at).toLocaleString());
-  return make("li", "", link, make("span", job.status, inWords(job.status)), time);
+  const row = make("li", "", link, statusView(job), time);
+  row.dataset.job = job.id;
+  return row;
 }

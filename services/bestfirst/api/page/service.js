@@ -11,6 +11,12 @@ export const useKey = (key) => sessionStorage.setItem("key", encodeURI(key.trim(
 export const hasKey = () => Boolean(sessionStorage.getItem("key"));
 export const forgetKey = () => sessionStorage.removeItem("key");
 
+/** Tells keys apart in the browser's storage. It is too short to give a key away. */
+export function keyMark() {
+  const sum = [...(sessionStorage.getItem("key") ?? "")].reduce((sum, c) => (Math.imul(sum, 31) + c.charCodeAt(0)) >>> 0, 0);
+  return sum ? ` ${sum}` : "";
+}
+
 export async function call(method, path, body) {
   const headers = { "Content-Type": "application/json" };
   const key = sessionStorage.getItem("key");

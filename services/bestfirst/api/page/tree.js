@@ -10,18 +10,19 @@ let nodes = [];
 let holes = [];
 let rows = [];
 let chosen = 0;
+let described = null; // the node in the goal's pane
 
 export function showTree(allNodes, allHoles = []) {
   [nodes, holes] = [allNodes, allHoles];
   if (!nodes.length) {
-    chosen = 0;
+    [chosen, described] = [0, null];
     for (const id of ["rows", "node"]) byId(id).replaceChildren();
   }
   const outline = outlineOf(nodes);
-  const proved = outline.some((row) => row.won);
-  rows = proved && !byId("everything").checked ? outline.filter((row) => row.won) : outline;
+  const proved = new Set(outline.filter((row) => row.won).map((row) => row.node.hole));
+  rows = outline.filter((row) => row.won || !proved.has(row.node.hole) || byId("everything").checked);
   byId("search").hidden = !nodes.length;
-  byId("everything").disabled = !proved;
+  byId("everything").disabled = !proved.size;
   byId("count").textContent = counted(nodes.length, "goal");
   byId("rows").style.height = `${rows.length * ROW_PIXELS}px`;
   if (rows.length) choose(rows.find((row) => row.node.id === chosen) ?? rows[0]);
@@ -70,10 +71,18 @@ function draw() {
   byId("rows").replaceChildren(...visible.map((row, at) => rowView(row, first + at)));
 }
 
+/** A hole's first node is its own goal. Its other roots are the gaps of a proof that was mended. */
+function rootName(node) {
+  const hole = holes[node.hole];
+  if (!hole) return "";
+  if (nodes[node.id - 1]?.hole === node.hole) return `a gap in ${hole.name}`;
+  return hole.repair?.replacement ? `${hole.name}, repaired` : hole.name;
+}
+
 function rowView(row, place) {
   const oneLine = (text) => text.replace(/\s+/g, " ");
   const target = oneLine(row.node.goal.slice(row.node.goal.lastIndexOf("⊢")));
-  const step = row.tactic && `${row.tactic.split("\n")[0]} `;
+  const step = `${row.tactic?.split("\n")[0] ?? rootName(row.node)} `;
   const item = make("div", row.won && "won", row.won ? "✓ " : "· ", step, make("span", "faint", target));
   Object.assign(item, { id: `goal-${row.node.id}`, role: "treeitem", ariaLevel: row.depth + 1 });
   item.ariaSelected = row.node.id === chosen;
@@ -87,6 +96,10 @@ function choose({ node }) {
   chosen = node.id;
   view.setAttribute("aria-activedescendant", `goal-${chosen}`);
   draw();
+  // Drawing the pane again would drop the reader's selection and focus.
+  const isInUse = [document.activeElement, getSelection().anchorNode].some((part) => byId("node").contains(part));
+  if (described?.id === node.id && (isInUse || JSON.stringify(described) === JSON.stringify(node))) return;
+  described = node;
   const failed = node.tried.filter((edge) => !["open", "closed"].includes(edge.outcome));
   const worked = node.tried.filter((edge) => !failed.includes(edge)).toSorted((a, b) => b.in_proof - a.in_proof);
   const folded = make("details", "", make("summary", "", counted(failed.length, "failed tactic")), tacticsView(failed));

@@ -1,6 +1,7 @@
 // The service's messages name fields of the API. These are the page's words for them.
 
 const REWORDED = [
+  [/Lean rejects the input: line (\d+):.*/s, "Lean rejects line $1. Its messages are below the editor."],
   [/ran out of time \(budget\.[^)]*\)\./, "ran out of time. Raise Seconds to search for longer."],
   [/ran out of passes, or of tactics to try\./, "has nothing left to try. State a lemma that would help, with `sorry` as its proof."],
   [/set `repair` \([^)]*\)/, "tick “Repair broken proofs”"],
@@ -14,6 +15,8 @@ const REWORDED = [
 export const plainly = (text) => text && REWORDED.reduce((said, [old, words]) => said.replace(old, words), text);
 
 const STATUSES = { conditional: "proved from a sorry", skipped: "left as it is", found: "found, not yet checked" };
+
+export const statusOf = (job) => (job.refuted ? "refuted" : job.status);
 
 export const inWords = (status) => STATUSES[status] ?? status.replace("_", " ");
 

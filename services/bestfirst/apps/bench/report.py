@@ -8,6 +8,8 @@ from bestfirst.apps.bench.results import Result
 from bestfirst.core.contracts.jobs import JobStatus, Usage
 from bestfirst.core.runtime.reports import Chart, page, table
 
+_NOT_SUMMED = ("lean_seconds", "lean_busy", "bottleneck")
+
 Lines = list[tuple[str, object]]
 
 
@@ -56,7 +58,7 @@ def budget(rows: list[Result]) -> Lines:
 
 
 def spent(rows: list[Result]) -> Lines:
-    counted = [name for name in Usage.model_fields if name != "lean_seconds"]
+    counted = [name for name in Usage.model_fields if name not in _NOT_SUMMED]
     totals = [(name, sum(getattr(row.usage, name) for row in rows)) for name in counted]
     in_lean = sum((Counter(row.usage.lean_seconds) for row in rows), Counter[str]())
     totals += [(f"lean_seconds.{kind}", seconds) for kind, seconds in in_lean.most_common()]
@@ -77,9 +79,10 @@ def report(title: str, rows: list[Result], unreadable: int) -> str:
     chart.line([(0, 0), *stairs, (longest, len(solved_at))])
     parts = [table("Score", score(rows, unreadable)), chart.html()]
     parts += [table("Notices", ((notice,) for notice in notices(rows)))]
-    parts += [table("Budget of an attempt", budget(rows)), table("Spent in all", spent(rows))]
     header = "Problem", "Attempt", "Outcome", "Seconds", "Proof, counterexample or reason"
-    return page(title, [*parts, table("Every attempt", map(_attempt, rows), header)])
+    parts += [table("Every attempt", map(_attempt, rows), header)]
+    parts += [table("Budget of an attempt", budget(rows)), table("Spent in all", spent(rows))]
+    return page(title, parts)
 
 
 def notices(rows: list[Result]) -> list[str]:

@@ -44,6 +44,9 @@ class Files(Protocol):
     def write(self, file: Path, text: str, job: Job) -> str:
         """Puts a job's proofs into the file that had this text. Says what became of them."""
 
+    def edit(self, file: Path, text: str, edited: str) -> None:
+        """Writes an agent's own edit of the file that had this text."""
+
 
 class Gateway(Protocol):
     """Differs between the transports."""

@@ -12,6 +12,7 @@ from bestfirst.apps.writing.journal import Journal
 from bestfirst.apps.writing.target import Target
 from bestfirst.core.contracts.jobs import Job
 from bestfirst.core.contracts.wire import Diagnostic
+from bestfirst.core.runtime.files import replace_text
 from bestfirst.core.runtime.projects import project_around
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.lake_project import LakeProject
@@ -41,6 +42,11 @@ class OwnFiles:
         if result.why_unsaved:
             return f"{result.why_unsaved} Not saved:\n{result.unsaved_diff}"
         return "The file now has these proofs. `bestfirst undo` takes them back."
+
+    def edit(self, file: Path, text: str, edited: str) -> None:
+        with self._turn:
+            Journal(project_around(file)).record(file, text, [edited])
+            replace_text(file, text, edited)
 
     def _messages(self, file: Path, text: str) -> list[Diagnostic]:
         project = project_around(file)

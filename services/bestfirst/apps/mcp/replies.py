@@ -2,9 +2,9 @@
 
 from bestfirst.apps import report
 from bestfirst.core.contracts.jobs import NO_HOLES, NOT_SELECTED, Hole, HoleStatus, Job, JobStatus
-from bestfirst.core.contracts.sessions import RunResult
 from bestfirst.core.contracts.verifier import Verification
 from bestfirst.core.contracts.wire import Diagnostic, Trust
+from bestfirst.core.tools import wording
 
 _MOST_HOLES = 20
 _MOST_ERRORS = 5
@@ -45,7 +45,7 @@ def _about_hole(hole: Hole) -> str:
         parts.append(report.indented("\n\n".join([*hole.lemmas, hole.proof])))
     elif hole.status is HoleStatus.NOT_PROVED and not hole.counterexample:
         partial_proof = hole.partial_proof and hole.partial_proof[:_LONGEST_TEXT]
-        goals = [goal[-_LONGEST_TEXT:] for goal in hole.open_goals[:1]]
+        goals = [wording.goal(goal) for goal in hole.open_goals[:1]]
         parts.append(report.dead_end(goals, partial_proof, hole.open_steps))
         parts.append("Next: write the key steps, leave `sorry` for the rest, and call again.")
     return "\n".join(filter(None, parts))
@@ -99,16 +99,6 @@ def _more(holes: list[Hole]) -> list[str]:
     return [f"And {len(holes) - _MOST_HOLES} more holes."] if holes[_MOST_HOLES:] else []
 
 
-def about_tactic(tactic: str, result: RunResult) -> str:
-    outcome = "closes the goal" if result.outcome == "closed" else result.outcome
-    more = result.goal or result.error
-    return f"`{result.tactic or tactic}`: {outcome}" + (f"\n{_block(more)}" if more else "")
-
-
 def _errors(diagnostics: list[Diagnostic]) -> list[str]:
     errors = [each for each in diagnostics if each.severity == "error"][:_MOST_ERRORS]
-    return [f"Line {each.line}: {each.message[:_LONGEST_TEXT]}" for each in errors]
-
-
-def _block(text: str) -> str:
-    return report.indented(text[:_LONGEST_TEXT])
+    return [f"Line {each.line}: {wording.message(each.message)}" for each in errors]

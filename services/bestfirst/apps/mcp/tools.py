@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import socket
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -24,10 +24,10 @@ from bestfirst.apps.mcp import calls, replies
 from bestfirst.apps.mcp.calls import CallContext, Gateway, Service, SlowCalls
 from bestfirst.core.contracts.errors import BadRequestError, BestfirstError
 from bestfirst.core.contracts.jobs import Job
-from bestfirst.core.contracts.sessions import RunReply, Session
 from bestfirst.core.contracts.verifier import Verification
 from bestfirst.core.runtime.files import read_text
 from bestfirst.core.runtime.projects import locate
+from bestfirst.core.tools.wording import replaced_once
 
 _INSTRUCTIONS = (
     "A prover for Lean 4. Write the statement and the key steps, leave `sorry` for the rest, and "
@@ -40,7 +40,7 @@ _KNOWN_JOBS = 1024
 FilePath = Annotated[str | None, Field(description="A Lean file. Only on your own machine.")]
 SourceText = Annotated[str | None, Field(description="Lean text with its imports, for no path.")]
 Only = Annotated[list[int | str] | None, Field(description="Declarations, by name or line.")]
-Line = Annotated[int | None, Field(description="The line of the `sorry`. Default: the first.")]
+Line = Annotated[int | None, Field(description="Of a step of a proof. Default: the first `sorry`.")]
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,12 @@ class Tools:
 
         about: dict[str, Any] = {"instructions": _INSTRUCTIONS, "version": version("bestfirst")}
         server = MCPServer("bestfirst", **about, lifespan=lifespan, log_level=None)
-        reading = self.verify, self.counterexample, self.try_tactics, self.find_lemmas
-        # Only `write` changes a file, which `wait` may finish, and `undo` takes that back.
-        for tool in (self.prove, *reading, self.wait, self.cancel):
+        looking = self.messages, self.try_tactics, self.find_lemmas, self.look_up, self.run_code
+        reading = self.verify, self.counterexample, *looking
+        editing = [self.edit] if self._gateway.files else []
+        # `undo` takes back `edit` and `write`, which `wait` may finish.
+        tools: list[Callable[..., Any]] = [self.prove, *editing, *reading, self.wait, self.cancel]
+        for tool in tools:
             hints = ToolAnnotations(
                 read_only_hint=tool in reading, destructive_hint=False, open_world_hint=False
             )
@@ -129,11 +132,9 @@ class Tools:
         source: SourceText = None,
         line: Line = None,
     ) -> str:
-        """Run tactics on the goal of a `sorry`, and see what each one leaves."""
-        body = {"tactics": tactics, "errors": True}
-        goal, reply = await self._at_goal(context, self._read(path, source), line, "run", body)
-        results = RunReply.model_validate(reply).results
-        return "\n\n".join([f"Goal:\n{goal}", *map(replies.about_tactic, tactics, results)])
+        """Show the goal at a line of any proof, finished or broken, and what each tactic leaves."""
+        subject = self._read(path, source)
+        return await self._look(context, "try_tactics", subject, line=line, tactics=tactics)
 
     async def find_lemmas(
         self,
@@ -141,12 +142,64 @@ class Tools:
         path: FilePath = None,
         source: SourceText = None,
         line: Line = None,
-        like: Annotated[str | None, Field(description="Find names like this one instead.")] = None,
+        like: Annotated[
+            str | None,
+            Field(description="A name, words of one, or a pattern such as `(_ ++ _).length`."),
+        ] = None,
     ) -> str:
-        """List theorems that fit the goal of a `sorry`, from the project and its libraries."""
-        subject = self._read(path, source)
-        _, reply = await self._at_goal(context, subject, line, "lemmas", {"like": like})
-        return "\n".join(reply["lemmas"]) or "None fits. Unfold a definition with `try_tactics`."
+        """List theorems, the project's first: those `like` a query, or else those for a goal."""
+        subject = self._read(path, source, optional=bool(like))
+        return await self._look(context, "find_lemmas", subject, line=line, text=like or "")
+
+    async def look_up(
+        self,
+        context: CallContext,
+        name: Annotated[str | None, Field(description="Default: the file's outline.")] = None,
+        path: FilePath = None,
+        source: SourceText = None,
+    ) -> str:
+        """Give a name's statement, doc and source, or a file's declarations with their lines."""
+        subject = self._read(path, source, optional=bool(name))
+        return await self._look(context, "look_up" if name else "outline", subject, text=name or "")
+
+    async def run_code(
+        self,
+        context: CallContext,
+        code: Annotated[str, Field(description="It follows the file, or has imports of its own.")],
+        path: FilePath = None,
+        source: SourceText = None,
+    ) -> str:
+        """Run scratch Lean code in a sandbox, and give its output: `#eval`, `#check`, `#print`."""
+        return await self._look(
+            context, "run_code", self._read(path, source, optional=True), text=code
+        )
+
+    async def messages(
+        self, context: CallContext, path: FilePath = None, source: SourceText = None
+    ) -> str:
+        """Give Lean's errors and warnings on a file, and the goal of each `sorry`."""
+        return await self._look(context, "messages", self._read(path, source))
+
+    async def edit(
+        self,
+        context: CallContext,
+        path: Annotated[str, Field(description="A Lean file. Only on your own machine.")],
+        old: Annotated[str, Field(description="A text that the file has once.")],
+        new: str,
+    ) -> str:
+        """Replace a text in a file, and give Lean's messages and the open goals after that."""
+        text, file = self._read(path, None)
+        assert self._gateway.files
+        assert file
+        try:
+            edited = replaced_once(text, old, new)
+            await asyncio.to_thread(self._gateway.files.edit, file, text, edited)
+        except BadRequestError as error:
+            raise ToolError(str(error)) from None
+        try:
+            return await self._look(context, "messages", (edited, file))
+        except ToolError as error:
+            return f"The file is edited. Call `messages` for Lean's word on it: {error}"
 
     async def wait(self, context: CallContext, job: str) -> str:
         """Wait for a job that an earlier call has left running."""
@@ -159,8 +212,10 @@ class Tools:
         self._untie(job)
         return f"The job is {reply['status']}."
 
-    def _read(self, path: str | None, source: str | None) -> tuple[str, Path | None]:
-        if (path is None) == (source is None):
+    def _read(
+        self, path: str | None, source: str | None, *, optional: bool = False
+    ) -> tuple[str, Path | None]:
+        if (path is None) == (source is None) and not (optional and path is None):
             raise ToolError("Give either `path` or `source`.")
         if path is None:
             return source or "", None
@@ -236,33 +291,15 @@ class Tools:
         if tie := self._ties.pop(job_id, None):
             tie.close()
 
-    async def _at_goal(
-        self,
-        context: CallContext,
-        subject: tuple[str, Path | None],
-        line: int | None,
-        route: str,
-        fields: dict[str, Any],
-    ) -> tuple[str, Any]:
-        async def work() -> tuple[str, Any]:
+    async def _look(
+        self, context: CallContext, tool: str, subject: tuple[str, Path | None], **fields: object
+    ) -> str:
+        async def work() -> str:
             async with self._service(context, subject[1]) as service:
-                body = {"source": subject[0], "environment": service.environment}
-                reply = await service.call(
-                    "POST", "/sessions", json=body | {"only": [line] * bool(line)}
-                )
-                session = Session.model_validate(reply)
-                path = f"/sessions/{session.id}"
-                try:
-                    if not session.holes:
-                        raise ToolError("That `sorry` has no goal.")
-                    asked = fields | {"state": session.holes[0].state}
-                    return session.holes[0].goal, await service.call(
-                        "POST", f"{path}/{route}", json=asked
-                    )
-                finally:
-                    await service.call("DELETE", path)
+                body = {"source": subject[0], "environment": service.environment, **fields}
+                return str((await service.call("POST", f"/tools/{tool}", json=body))["text"])
 
-        return await self._slow.run(_key(context, route, subject, line, repr(fields)), work)
+        return await self._slow.run(_key(context, tool, subject, repr(fields)), work)
 
 
 def _key(context: CallContext, *call: object) -> object:

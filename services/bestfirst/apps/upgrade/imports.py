@@ -15,6 +15,7 @@ from bestfirst.core.runtime.files import lean_files, read_text
 from bestfirst.verifier.lake_project import LakeProject
 
 _MOST_CANDIDATES = 5
+_IGNORE = "deprecated_module: ignore"  # in a comment, by which Lean does not warn of an import
 _SHIM = re.compile(r'deprecated_module(?: "(?:\\.|[^"\\])*")?(?: \( since := "[^"]*" \))?')
 
 
@@ -111,9 +112,14 @@ class _Library:
 def _mended(text: str, library: _Library) -> Header:
     header, lines = Header(text, text), [*header_lines(tokens_of(text))]
     imports = [line for line in lines if any(token.text == "import" for token in line)]
+    is_shim = any(token.text == "deprecated_module" for token in tokens_of(text))
     present = {text[line[0].start : line[-1].stop] for line in imports}
     for line in reversed(imports):
         names, reason = library.successors(line[-1].text)
+        rests = (text[each[-1].stop :].partition("\n")[0] for each in (line, lines[0]))
+        is_meant = any(_IGNORE in rest for rest in rests) or is_shim
+        if is_meant and library.source(line[-1].text):
+            continue
         start, stop = line[0].start, line[-1].stop
         if not names:
             header.warnings += [reason] * bool(reason)

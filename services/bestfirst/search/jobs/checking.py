@@ -5,7 +5,15 @@ import time
 from collections.abc import Mapping, Sequence
 
 from bestfirst.core.contracts.jobs import Hole, HoleStatus, Report
-from bestfirst.core.contracts.verifier import BrokenProof, Checked, OpenHole, Source, Verifier
+from bestfirst.core.contracts.verifier import (
+    BrokenProof,
+    Checked,
+    OpenHole,
+    Source,
+    Verdict,
+    Verifier,
+)
+from bestfirst.search.agent.insertion import Insertions
 from bestfirst.search.jobs.verdicts import apply_verdict, withdraw_steps
 from bestfirst.search.lifting.above import Lifter
 
@@ -17,16 +25,21 @@ _PAUSE_FACTOR = 5  # early checks take at most a fifth of the time between them
 
 class JobCheck:
     def __init__(
-        self, verifier: Verifier, report: Report, broken: Mapping[int, BrokenProof]
+        self,
+        verifier: Verifier,
+        report: Report,
+        holes: Sequence[OpenHole],
+        broken: Mapping[int, BrokenProof],
     ) -> None:
         self._verifier = verifier
         self._report = report
+        self._holes = holes
         self._broken = broken
 
     async def check_all(self, source: Source) -> tuple[Checked, list[int]]:
         """Also gives the holes at which another proof might pass."""
         report, proofs = self._report, self._proofs()
-        checked = await self._verifier.check(source, proofs, masked=self._broken)
+        checked = await self._check(source, proofs)
         report.result, report.result_with_sorries = checked.text, checked.with_sorries
         report.warnings += [found for found in checked.warnings if found not in report.warnings]
         verdicts = {index: checked.verdicts[index] for index in proofs}
@@ -34,9 +47,44 @@ class JobCheck:
             apply_verdict(verdict, report.holes[index])
         return checked, [at for at, each in verdicts.items() if each.rejected and not each.final]
 
-    async def lift_lemmas(self, source: Source, holes: Sequence[OpenHole], inline: Checked) -> None:
-        lifter = Lifter(self._verifier, source, holes, self._broken)
-        await lifter.lift(self._report, self._proofs(), inline)
+    async def lift_lemmas(self, source: Source, inline: Checked) -> None:
+        added = self._insertions(source, proofs := self._proofs())
+        holes = [added.hole(each) for each in self._holes]
+        lifter = Lifter(self._verifier, added.source, holes, added.broken(self._broken))
+        await lifter.lift(self._report, proofs, inline)
+
+    async def _check(self, source: Source, proofs: Mapping[int, str]) -> Checked:
+        """With the declarations that the proofs need. Those of a refused proof are taken out."""
+        refused: dict[int, Verdict] = {}
+        while True:
+            kept = {at: proof for at, proof in proofs.items() if at not in refused}
+            added = self._insertions(source, kept)
+            checked = await self._verifier.check(
+                added.source, kept, masked=added.broken(self._broken)
+            )
+            needing = [at for at in kept if self._report.holes[at].lemmas]
+            failed = {at: checked.verdicts[at] for at in needing if checked.verdicts[at].rejected}
+            if needing and not failed and (fault := await self._harm(source, added.source)):
+                failed = dict.fromkeys(needing, Verdict(rejected=fault))
+            if not failed:
+                checked.verdicts |= refused
+                return checked
+            refused |= failed
+
+    async def _harm(self, source: Source, longer: Source) -> str | None:
+        """Why the added declarations cannot stay: the rest of the file must read as it did."""
+        before, after = await self._verifier.open(source), await self._verifier.open(longer)
+        errors = [sum(each.severity == "error" for each in o.diagnostics) for o in (before, after)]
+        if errors[1] > errors[0]:
+            return "Lean rejects its lemmas, or the file with them"
+        goals = [[[*hole.keys.values()] for hole in each.holes] for each in (before, after)]
+        return None if goals[0] == goals[1] else "its lemmas change a statement's meaning"
+
+    def _insertions(self, source: Source, proofs: Mapping[int, str]) -> Insertions:
+        needs = [
+            (self._holes[at].command_line or 1, self._report.holes[at].lemmas) for at in proofs
+        ]
+        return Insertions(source, [each for each in needs if each[1]])
 
     async def check_partial_proofs(self, source: Source) -> None:
         holes = self._report.holes
@@ -70,7 +118,7 @@ class JobCheck:
     async def _publish(self, source: Source, proofs: dict[int, str]) -> None:
         """A proof that rests on a `sorry` waits, since that theorem may yet be refuted."""
         while proofs:
-            checked = await self._verifier.check(source, proofs, masked=self._broken)
+            checked = await self._check(source, proofs)
             verdicts = {index: checked.verdicts[index] for index in proofs}
             sound = {at: proofs[at] for at, v in verdicts.items() if not (v.rejected or v.rests_on)}
             if sound == proofs:

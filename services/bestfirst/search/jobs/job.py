@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
@@ -41,6 +42,7 @@ log = logging.getLogger(__name__)
 _CHEAP_FLOORS = (-0.25, -1.0)
 _TOLERATED_OUTAGE = 0.1  # of a failed search, during which a service may have been away
 _BUSY = 0.7  # of the cores' time; below it, Lean was waiting for the model
+_AT_THE_NAME = re.compile(r"termination|kernel|metavariables|[Uu]nsolved goals|definitional")
 _REPAIR_ADVICE = "To have broken proofs mended, set `repair` (--repair on the command line)."
 
 # Gives the proofs that earlier jobs have found for a text, by hole.
@@ -115,7 +117,7 @@ class JobWork:
         report.diagnostics, report.warnings = opened.diagnostics, opened.warnings
         report.setup = self._setup(opened)
         if problem := opened.problem or self._too_many(opened):
-            mendable = opened.broken and not self._request.repair and "repair" not in problem
+            mendable = not self._request.repair and "repair" not in problem and _is_mendable(opened)
             report.detail = problem
             report.warnings += [_REPAIR_ADVICE] if mendable else []
             if not any(found.severity == "error" for found in report.diagnostics):
@@ -151,7 +153,7 @@ class JobWork:
                 self._source, self._broken = changed
                 checked, _ = await self._checker.check_all(self._source)
             elif request.lemmas == "above" and not request.theorem:
-                await self._checker.lift_lemmas(self._source, opened.holes, checked)
+                await self._checker.lift_lemmas(self._source, checked)
         whole_file = not (request.only or request.theorem)
         status = conclude(self.report, opened.holes, checked, whole_file=whole_file)
         return await upgrade.conclude(self._source, status) if upgrade else status
@@ -204,6 +206,7 @@ class JobWork:
             **setup.budget.model_dump(include={"passes", "expansions", "step_seconds"}),
             planner=self._request.planner,
             plan=tuple(self._request.plan),
+            lemmas_above=self._request.lemmas == "above",
         )
         scope, reuse = f"{self._source.owner} {opened.fingerprint}", setup.search.reuse
         most = self._settings.planner_job_tokens
@@ -303,7 +306,9 @@ class JobWork:
 
     @property
     def _checker(self) -> JobCheck:
-        return JobCheck(self._services.verifier, self.report, self._broken)
+        return JobCheck(
+            self._services.verifier, self.report, [each.opened for each in self.holes], self._broken
+        )
 
     @contextmanager
     def _timed(self, field: str) -> Iterator[None]:
@@ -313,6 +318,19 @@ class JobWork:
         finally:
             total = getattr(self.report.usage, field) + time.monotonic() - start
             setattr(self.report.usage, field, round(total, 3))
+
+
+def _is_mendable(opened: Opened) -> bool:
+    """Whether proofs are broken, and no statement is. Some faults of a proof are at its name."""
+    faults = [
+        error
+        for command in opened.commands
+        for error in (opened.diagnostics[at] for at in command.diagnostics)
+        if error.severity == "error"
+        and command.proof
+        and (error.line, error.column) < command.proof
+    ]
+    return bool(opened.broken) and all(_AT_THE_NAME.search(each.message) for each in faults)
 
 
 def _note_bottleneck(context: JobContext) -> None:

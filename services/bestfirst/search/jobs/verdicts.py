@@ -10,6 +10,7 @@ def apply_verdict(verdict: Verdict, hole: Hole) -> None:
     if verdict.rejected:
         hole.status, hole.proof, hole.found_by = HoleStatus.NOT_PROVED, None, []
         hole.reason = f"The final check refused the proof that was found: {verdict.rejected}"
+        hole.lemmas = []
         withdraw_steps(hole, hole.reason)
     else:
         hole.status = HoleStatus.CONDITIONAL if verdict.rests_on else HoleStatus.PROVED

@@ -16,6 +16,7 @@ from bestfirst.core.contracts.verifier import (
     Verifier,
 )
 from bestfirst.core.lean_style import Style
+from bestfirst.search.agent.insertion import first_line
 from bestfirst.search.lifting.lemmas import InnerLemma, inner_lemmas
 from bestfirst.search.lifting.writing import Lifted, Namer, lifted
 
@@ -71,12 +72,11 @@ class Lifter:
         for at, proof in proofs.items():
             hole = self._holes[at]
             is_plain = at not in self._broken and len(hole.goals) == 1 and not hole.needs
+            is_plain &= not report.holes[at].lemmas  # a model has put its own there
             if is_plain and hole.command_line and report.holes[at].status is HoleStatus.PROVED:
                 state = State(self._source, min(hole.goals))
                 if lemmas := await inner_lemmas(self._verifier, state, proof):
-                    line = hole.command_line
-                    while line > 1 and self._lines[line - 2].lstrip().startswith("--"):
-                        line -= 1  # a comment stays with its theorem
+                    line = first_line(self._source.text, hole.command_line)
                     names = [self._namer.name(each.name, hole.name) for each in lemmas]
                     moves[at] = _Move(line, lemmas, names)
         return moves

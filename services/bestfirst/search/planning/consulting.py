@@ -56,8 +56,19 @@ class Consulting:
 
     async def ask(self, planner: Planner, node: Node, query: PlanQuery) -> Plan:
         """The job goes on without a planner that fails. Any other service's failure ends it."""
+        goals = {*self._above.get(node, ())[:1], node}
+        self._rounds.update((each, planner.profile.name) for each in goals)
+        return await self.ask_turn(planner, query)
+
+    def is_available(self, planner: Planner) -> bool:
+        return planner.profile.name not in self._failed
+
+    def count_round(self, planner: Planner, node: Node) -> None:
+        self._rounds[node, planner.profile.name] += 1
+
+    async def ask_turn(self, planner: Planner, query: PlanQuery) -> Plan:
+        """A request that is no round of its own."""
         name = planner.profile.name
-        self._rounds.update((each, name) for each in {*self._above.get(node, ())[:1], node})
         try:
             return await self._request(planner, query)
         except UnavailableError as error:
@@ -73,12 +84,17 @@ class Consulting:
         prompt = len(query.model_dump_json()) // _CHARS_PER_TOKEN
         async with self._context.job.tokens.grant(prompt) as grant:
             if not grant.most:
-                raise UnavailableError("It has used the job's tokens (planner_job_tokens).")
+                raise UnavailableError(
+                    "It has used the job's tokens (planner_job_tokens, budget.tokens)."
+                )
             usage.planner_calls += 1
             reply = await planner.plan(query.model_copy(update={"tokens_left": grant.most}))
-            grant.used = reply.tokens
-        usage.planner_tokens += reply.tokens
-        usage.tokens += reply.tokens
+            grant.used = reply.used.counted
+        usage.planner_tokens += reply.used.counted
+        usage.tokens += reply.used.counted
+        usage.planner_tokens_in += reply.used.input
+        usage.planner_tokens_cached += reply.used.cached
+        usage.planner_tokens_out += reply.used.output
         if reply.error:
             raise UnavailableError(reply.error)
         return reply

@@ -8,6 +8,7 @@ from bestfirst.core.contracts.planner import Planner
 from bestfirst.core.contracts.verifier import RunOptions
 from bestfirst.core.runtime.tasks import race
 from bestfirst.search import efforts
+from bestfirst.search.agent.loop import Agent, Exit
 from bestfirst.search.best_first.goals import BestFirst
 from bestfirst.search.context import HoleContext
 from bestfirst.search.graph.nodes import Node, unscored
@@ -51,7 +52,9 @@ class Draft:
         best_first: BestFirst,
         consulting: Consulting,
         mender: NewMender,
+        agent: Agent,
     ) -> None:
+        self._agent = agent
         self._context = context
         self._plans = plans
         self._decompose = decompose
@@ -66,8 +69,19 @@ class Draft:
         """A request with a plan of its own has its models plan, where they can."""
         for planner in self._context.job.planners:
             if planner.profile.drafts and not self._decompose.asks(planner, node):
-                await self._converse(planner, node, allowance)
+                await self._work_with(planner, node, allowance)
         return node.proved
+
+    async def _work_with(self, planner: Planner, node: Node, allowance: Allowance) -> None:
+        """With tools, if the model calls them. Else its first reply counts as a draft."""
+        if node.proved or not self._consulting.may_ask(planner, node):
+            return
+        if not self._agent.suits(planner, node):
+            await self._converse(planner, node, allowance)
+        elif await self._agent.solve(planner, node) is Exit.NO_TOOLS:
+            self._consulting.count_round(planner, node)
+            self._context.job.toolless.add(planner.profile.name)
+            await self._converse(planner, node, allowance, self._agent.first_reply)
 
     def partial_proof(self, node: Node, within: tuple[Node, ...] = ()) -> str | None:
         """The sketch with the most gaps closed, or else the proven steps of the node's plan."""
@@ -88,10 +102,14 @@ class Draft:
                     best, most = as_tactics(attempt.mender.filled(sketch, texts)), len(texts)
         return best
 
-    async def _converse(self, planner: Planner, node: Node, allowance: Allowance) -> None:
+    async def _converse(
+        self, planner: Planner, node: Node, allowance: Allowance, first: wire.Plan | None = None
+    ) -> None:
         turns, empty = self._turns[node, planner.profile.name], 0
-        while not node.proved and empty < EMPTY_REPLIES and self._consulting.may_ask(planner, node):
-            reply = await self._ask(planner, node, turns, allowance)
+        while not node.proved and empty < EMPTY_REPLIES:
+            if not (first or self._consulting.may_ask(planner, node)):
+                return
+            reply, first = first or await self._ask(planner, node, turns, allowance), None
             if reply.steps and not reply.drafts:
                 await self._decompose.take_over(planner, node, reply.steps)
                 return

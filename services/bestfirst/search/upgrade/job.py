@@ -67,7 +67,7 @@ class Upgrade:
         report = self._report
         left = [at for at in broken if report.holes[at].status is HoleStatus.NOT_PROVED]
         left = [at for at in left if broken[at].error and "nknown" not in str(broken[at].error)]
-        if not (left and report.result):
+        if not (left and report.result) or any(hole.lemmas for hole in report.holes):
             return None
         file = File(source.text, await self._verifier.open(source))
         owners = {

@@ -194,6 +194,7 @@ class Hole(BaseModel):
     open_goals: list[str] = []
     open_steps: list[list[str]] = Field([], description="The steps to each of the `open_goals`.")
     plan: list[PlanStep] = []
+    model_steps: list[str] = Field([], description="A reasoning model's last calls, a line each.")
     partial_proof: str | None = Field(None, description="What is proven, with `sorry`s.")
     counterexample: str | None = None
     refutation: str | None = None
@@ -210,7 +211,10 @@ class Usage(BaseModel):
     model_calls: int = 0
     tokens: int = 0
     planner_calls: int = 0
-    planner_tokens: int = 0
+    planner_tokens: int = Field(0, description="As the limits count them: a cached one is a tenth.")
+    planner_tokens_in: int = Field(0, description="With the cached ones.")
+    planner_tokens_cached: int = 0
+    planner_tokens_out: int = Field(0, description="With hidden reasoning.")
     cache_hits: int = 0
     lean_seconds: dict[str, float] = Field({}, description="The time in Lean, by kind of work.")
     lean_busy: float = Field(0, description="The share of its cores' time that the search used.")
@@ -248,6 +252,7 @@ class JobSummary(BaseModel):
     id: str
     status: JobStatus
     name: str | None = Field(None, description="Of the first declaration that it works on.")
+    refuted: bool = Field(False, description="It is not proved, and every hole is refuted.")
     created_at: datetime
     finished_at: datetime | None = None
 

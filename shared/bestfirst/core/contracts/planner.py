@@ -1,6 +1,7 @@
 """The interface of whatever splits a goal into `have` steps, or drafts its proof."""
 
-from typing import Protocol
+import json
+from typing import Any, Protocol
 
 from pydantic import BaseModel
 
@@ -17,6 +18,7 @@ class PlannerProfile(BaseModel):
     conjectures: bool
     plans: bool = True
     drafts: bool = False  # and it would rather do that
+    turns: int = 0  # requests for one goal in a loop with tools, if it would rather have those
     depth: int = 0  # to which stuck steps and gaps are put to it as goals of their own
 
 
@@ -52,6 +54,51 @@ class Turn(BaseModel):
     gaps: list[OpenGap] = []
 
 
+class Tokens(BaseModel):
+    input: int = 0  # with the cached ones
+    cached: int = 0
+    output: int = 0  # with hidden reasoning
+
+    @property
+    def counted(self) -> int:
+        """Against a limit. A cached token counts a tenth, as providers price it."""
+        return self.input - self.cached + self.cached // 10 + self.output
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(**{name: count + getattr(other, name) for name, count in self})
+
+
+class ToolSpec(BaseModel):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON schema
+
+
+class ToolCall(BaseModel):
+    id: str
+    name: str = ""
+    arguments: str = ""  # JSON, unless the model has erred
+    native: dict[str, Any] = {}  # what its provider wants back with it
+
+    @property
+    def valid_arguments(self) -> str:
+        """Providers refuse a conversation that has malformed ones."""
+        try:
+            return self.arguments if isinstance(json.loads(self.arguments), dict) else "{}"
+        except (ValueError, RecursionError):
+            return "{}"
+
+
+class Exchange(BaseModel):
+    """One reply of a model with tools, and what it was told in return."""
+
+    text: str = ""
+    calls: list[ToolCall] = []
+    native: list[dict[str, Any]] = []  # its thinking, as its provider wants it back
+    results: list[str] = []
+    note: str = ""
+
+
 class PlanQuery(BaseModel):
     lean: str
     mathlib: bool
@@ -59,6 +106,11 @@ class PlanQuery(BaseModel):
     background: Background = Background()
     draft: bool = False  # asks for a proof, in place of a plan
     turns: list[Turn] = []  # the earlier drafts
+    tools: list[ToolSpec] = []  # asks for calls of these, in place of a draft
+    may_define: bool = False  # with tools: its lemmas and definitions stay above the theorem
+    broken: str | None = None  # with tools: the proof that the theorem had
+    summary: str = ""  # of the exchanges that are no longer shown
+    exchanges: list[Exchange] = []
     goal: str
     proven: list[str] = []
     failed: list[FailedStep] = []  # oldest first
@@ -76,7 +128,8 @@ class Draft(BaseModel):
 class Plan(BaseModel):
     steps: list[str] = []  # each begins with `have`; Lean finds where its statement ends
     drafts: list[Draft] = []
-    tokens: int = 0
+    exchange: Exchange | None = None
+    used: Tokens = Tokens()
     error: str | None = None  # why the planner failed, after it had spent those tokens
 
 

@@ -140,6 +140,17 @@ async def similar_names(verifier: Lean, state: State, name: str) -> list[Declara
     return [Declaration.model_validate(row) for row in reply or ()]
 
 
+async def declaration(verifier: Lean, state: State, name: str) -> str | None:
+    """Its statement, doc and source, as far as they are at hand."""
+    reply = await verifier.ask(state, "declaration", {"name": name})
+    return str(reply) if reply else None
+
+
+async def matching(verifier: Lean, state: State, query: str) -> list[str]:
+    """The statements of theorems that have a pattern, or words in their names."""
+    return list(await verifier.ask(state, "matching", {"query": query}) or ())
+
+
 async def background(verifier: Lean, state: State, selected: Sequence[str]) -> Background:
     """It includes the statements of the `selected` theorems."""
     reply = await verifier.ask(state, "background", {"selected": selected})

@@ -17,7 +17,10 @@ BLUE, GREY = "#2457c5", "#b4b9c2"
 
 
 def page(title: str, parts: Iterable[str]) -> str:
-    head = f'<meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>'
+    head = (
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    )
+    head += f"<title>{escape(title)}</title><style>{_STYLE}</style>"
     return f'<!doctype html><html lang="en">{head}<h1>{escape(title)}</h1>{"".join(parts)}</html>\n'
 
 

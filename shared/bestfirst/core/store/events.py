@@ -35,9 +35,13 @@ def announce(connection: sa.Connection, job_id: str, status: JobStatus) -> None:
 
 
 def report_columns(report: Report) -> dict[str, Any]:
-    names = (hole.name for hole in report.holes if hole.status is not HoleStatus.SKIPPED)
-    name = next(names, "").replace("\0", "")[:200]
-    return {"report": report.model_dump(mode="json"), "name": name or None}
+    """Until a job has holes, it keeps the name that its source has given it."""
+    holes = [hole for hole in report.holes if hole.status is not HoleStatus.SKIPPED]
+    columns: dict[str, Any] = {"report": report.model_dump(mode="json")}
+    if not holes:
+        return columns
+    refuted = all(hole.status is HoleStatus.REFUTED for hole in holes)
+    return columns | {"name": holes[0].name.replace("\0", "")[:200] or None, "refuted": refuted}
 
 
 def end(

@@ -1,5 +1,6 @@
 """The owners' side of the job rows. A job of another owner does not exist."""
 
+import re
 import time
 import uuid
 from contextlib import suppress
@@ -28,7 +29,12 @@ from bestfirst.core.store.records import read_request, read_tree
 from bestfirst.core.store.schema import charges, events, jobs, proofs, snapshots
 from bestfirst.core.store.signals import QUEUE, Signals, runner_topic
 
-_SUMMARY = (jobs.c.id, jobs.c.status, jobs.c.name, jobs.c.created_at, jobs.c.finished_at)
+_SUMMARY = (
+    *(jobs.c.id, jobs.c.status, jobs.c.name, jobs.c.created_at, jobs.c.finished_at),
+    sa.func.coalesce(jobs.c.refuted, sa.false()).label("refuted"),
+)
+_DECLARED = re.compile(r"\b(theorem|lemma|def) +(«[^»\n]{1,200}»|[^\s:({\[]{1,200})")
+_MOST_NAMES = 1000
 _NO_JOB = "There is no such job."
 
 
@@ -45,6 +51,8 @@ class JobStore:
         seconds = budget_seconds(settings, owner, request) * request.search.workers
         stored = _as_stored(request)
         idempotency = sha256(f"{owner} {key}") if key else None
+        declared = _DECLARED.findall(request.source or "")[:_MOST_NAMES]
+        names = [name for _, name in sorted(declared, key=lambda each: each[0] == "def")]
 
         def insert(connection: sa.Connection) -> Job:
             same = sa.select(jobs.c.id, jobs.c.request).where(jobs.c.idempotency == idempotency)
@@ -57,6 +65,7 @@ class JobStore:
             row: dict[str, Any] = {"id": uuid.uuid4().hex, "status": JobStatus.QUEUED}
             row |= {"owner": owner, "idempotency": idempotency, "created_at": now}
             row |= {"low_priority": low, "seconds": seconds, "request": stored, "report": {}}
+            row |= {"name": next(iter(names), None), "search_names": "\n".join(names).casefold()}
             row |= {"turn": admission.next_turn(connection, settings, owner, low)}
             row |= dict.fromkeys(("attempt", "lapses", "last_event"), 0)
             row |= dict.fromkeys(("cancel_requested", "tree_requested"), False)
@@ -105,7 +114,8 @@ class JobStore:
         if status is not None:
             query = query.where(jobs.c.status == status)
         if name:
-            query = query.where(jobs.c.name.icontains(name, autoescape=True))
+            declares = jobs.c.search_names.contains(name.casefold(), autoescape=True)
+            query = query.where(declares | jobs.c.name.icontains(name, autoescape=True))
         rows = await self.database.rows(query.order_by(jobs.c.number.desc()).limit(limit + 1))
         return JobPage(
             jobs=[JobSummary.model_validate(row._mapping) for row in rows[:limit]],

@@ -29,6 +29,8 @@ jobs = sa.Table(
     sa.Column("request", sa.JSON, nullable=False),
     sa.Column("stop_requested", sa.Boolean),  # the search is to end, and what it has is checked
     sa.Column("trace_expires", sa.Boolean),  # even where `keep_trace_days` is not set
+    sa.Column("search_names", sa.Text),  # its source's declarations in folded case, a line each
+    sa.Column("refuted", sa.Boolean),
     sa.Index("jobs_by_status", "status", "number"),
     sa.Index("jobs_by_owner", "owner", "number"),
     sa.Index("jobs_by_owner_and_status", "owner", "status", "number"),

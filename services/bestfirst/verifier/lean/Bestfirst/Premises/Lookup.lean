@@ -1,3 +1,4 @@
+import Bestfirst.Core.Code
 import Bestfirst.Shared.Laws
 
 /-! Looks up declarations: those with a name like an unknown one, and those that a goal depends on. -/
@@ -56,6 +57,49 @@ private def describe (name : Name) : MetaM Json := do
   let lines ← if inProject env name then findDeclarationRanges? name else pure none
   return json% { name: $((privateToUserName name).toString), text: $(← printed name), module: $module,
                  lines: $(lines.map fun found => #[found.range.pos.line, found.range.endPos.line]) }
+
+/-- A declaration's statement and doc, and the place of its source. -/
+def declaration (name : Name) : MetaM Json := do
+  let some (found :: _) ← observing? (realizeGlobalConstCore name) | return .null
+  let lines := (← findDeclarationRanges? found).map fun place => #[place.range.pos.line, place.range.endPos.line]
+  return (← describe found).mergeObj (json% { doc: $(← findDocString? (← getEnv) found), lines: $lines })
+
+/-- The term that a query stands for, with a metavariable for each `_`. -/
+private def pattern? (query : String) : MetaM (Option AbstractMVarsResult) := observing? do
+  let stx ← parseAll Parser.termParser.fn query
+  guard ((generatedCode (← getEnv) query #[] stx).isEmpty)
+  withLCtx {} #[] <| Elab.Term.TermElabM.run' <| Elab.Term.withoutErrToSorry do
+    let term ← Elab.Term.elabTerm stx none
+    Elab.Term.synthesizeSyntheticMVars (postpone := .no) (ignoreStuckTC := true)
+    abstractMVars (← instantiateMVars term)
+
+private def hasInstance (pattern : AbstractMVarsResult) (statement : Expr) : MetaM Bool :=
+  withNewMCtxDepth <| withReducible <| forallTelescope statement fun variables conclusion => do
+    ((← variables.mapM inferType).push conclusion).anyM fun part => do
+      return (← kabstract part (← openAbstractMVarsResult pattern).2.2).hasLooseBVars
+
+private def mostMatching := 12
+
+/-- The theorems that have an instance of a pattern, or else all the query's words in their names or statements.
+The project's come first, and then the shortest. -/
+def matching (scope : Scope) (query : String) : MetaM Json := do
+  let env ← getEnv
+  let pattern := (← pattern? query).filter (·.expr.getUsedConstants.size > 0)
+  let named := (pattern.map (·.expr.getUsedConstants.filter (!isInstanceCore env ·))).getD #[]
+  let words := (query.toLower.splitOn " ").filter (!·.isEmpty)
+  let found := env.constants.fold (init := #[]) fun found name info =>
+    let fits := if pattern.isSome then named.all fun each => (info.type.find? (·.isConstOf each)).isSome
+      else let text := name.toString.toLower; words.all (text.contains ·)
+    if fits && !(privateToUserName name).isInternalDetail then
+      found.push ((if inProject env name then 0 else 1000000) + info.type.sizeWithoutSharing, name, info.type)
+    else found
+  let mut rows := #[]
+  for (_, name, type) in (found.qsort fun a b => a.1 < b.1 || (a.1 == b.1 && a.2.1.lt b.2.1)).take 3000 do
+    if rows.size == mostMatching then break
+    if Linter.isDeprecated env name || scope.avoids name || (isPrivateName name && !inProject env name) then continue
+    if ← pattern.elim (pure true) fun each => isProp type <&&> (hasInstance each type <|> pure false) then
+      rows := rows.push (toJson (← signature name))
+  return .arr rows
 
 /-- The definitions under a goal, the statements of the project's theorems about them and of the `selected` ones, and the theorems that are most like it. -/
 def background (cache : Laws.Cache) (scope : Scope) (goal : MVarId) (selected : Array String) : MetaM Json := do

@@ -1,4 +1,4 @@
-"""Refuses generated code where there is no worker to parse it, as `Core/Code.lean` does there."""
+"""Refuses generated code by its text, as `Core/Code.lean` does by its syntax where it can."""
 
 import re
 

@@ -1,0 +1,1 @@
+"""The providers' APIs for one reply of a reasoning model, each through its maker's SDK."""

@@ -1,0 +1,1 @@
+"""A reasoning model with tools, in a loop on one working file."""
