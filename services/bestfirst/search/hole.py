@@ -180,7 +180,9 @@ class HoleWork:
         report.status, report.open_goals, report.open_steps = HoleStatus.NOT_PROVED, [], []
         if root.counterexample is None:
             if len(self.roots) == 1:
-                guessed = strategies.plans[1].of(root).partial_proof
+                guessed = (
+                    strategies.plans[1].of(root).partial_proof_about(await self._own_names(root))
+                )
                 drafted = strategies.agent.partial_proof or strategies.draft.partial_proof(root)
                 report.partial_proof = drafted or strategies.programs.partial_proof(root) or guessed
             stuck = strategies.programs.stuck(root) or strategies.best_first.stuck(root)
@@ -194,6 +196,15 @@ class HoleWork:
             await self._report_false(root, strategies.refute.cases[root])
         if self.opened.guessed_measure and report.status is HoleStatus.NOT_PROVED:
             report.counterexample, report.reason = None, f"{_GUESSED} {report.reason}"
+
+    async def _own_names(self, root: Node) -> list[str]:
+        """The project's definitions that the goal depends on."""
+        outline = await self._strategies.best_first.answers.outline(root)
+        return (
+            [each.name for each in outline.definitions if each.in_project or each.own]
+            if outline
+            else []
+        )
 
     def _why_not(self, *, exhausted: bool) -> str:
         if self._refusal:

@@ -1,5 +1,7 @@
 """A node's plan as it stands: its `have` steps, and the main goal under those that are proven."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bestfirst.core.contracts import questions
@@ -11,6 +13,14 @@ from bestfirst.search.graph.proof import LEMMA, Proof
 from bestfirst.search.refute import Refute
 
 _LONGEST_ERROR = 1500
+
+
+def _under(steps: Sequence[Edge]) -> str | None:
+    """The proven steps, and then a `sorry`."""
+    proof = Proof("sorry")
+    for edge in reversed(steps):
+        proof = Proof(edge.tactic, (proof, edge.children[1].proof))
+    return proof.text if steps else None
 
 
 @dataclass(eq=False)
@@ -43,10 +53,15 @@ class Plan:
 
     @property
     def partial_proof(self) -> str | None:
-        proof = Proof("sorry")
-        for _, edge in reversed(self._links):
-            proof = Proof(edge.tactic, (proof, edge.children[1].proof))
-        return proof.text if self._links else None
+        return _under([edge for _, edge in self._links])
+
+    def partial_proof_about(self, names: Sequence[str]) -> str | None:
+        """Only the steps that speak of one of these definitions, and the steps before those."""
+        words = {name.rpartition(".")[2] for name in names}
+        edges = [edge for _, edge in self._links]
+        while edges and words.isdisjoint(re.findall(r"[\w'!?]+", edges[-1].tactic)):
+            edges.pop()
+        return _under(edges)
 
     async def replace_queue(self, texts: list[str], planner: str) -> None:
         """Steps that are proven already are left out."""

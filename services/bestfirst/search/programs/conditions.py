@@ -14,13 +14,16 @@ from bestfirst.search.graph.nodes import Edge, Node
 from bestfirst.search.graph.proof import Proof
 from bestfirst.search.programs import library
 from bestfirst.search.programs.goals import (
+    at_one_index,
     has_bits,
+    hidden_condition,
     induction_hypothesis,
     is_conjunction,
     named_in,
     naming,
     new_names,
     target,
+    unused_name,
 )
 from bestfirst.search.programs.library import listing
 
@@ -29,9 +32,21 @@ _DEEPEST = 5
 _NOT_ZERO = re.compile(r" : ¬([\w✝]+) = 0$", re.MULTILINE)
 _SORTED_ARRAY = re.compile(r"List\.Pairwise .*\.toList", re.DOTALL)
 _BY_INDEX = "simp only [List.pairwise_iff_getElem, Array.length_toList, Array.getElem_toList] at *"
-_SPLIT_TURN = f"split <;> try {library.AFTER_A_TURN}"
+_BY_PLACE = "simp only [Array.mem_iff_getElem, forall_exists_index] at *"
 
 Prove = Callable[[Node], Awaitable[bool]]
+
+
+def _splitting(node: Node) -> list[str]:
+    """Tactics that split one turn of a loop by how it ends. The first that works is taken."""
+    name, plain = unused_name(node, "turn"), f"split <;> try {library.AFTER_A_TURN}"
+    if condition := hidden_condition(node):
+        lemmas = f"{name}, ↓reduceIte, pure_bind, Id.run_pure, Id.run_bind"
+        return [f"by_cases {name} : {condition} <;> simp only [{lemmas}]", plain]
+    if target(node).count("match") > 2:  # the turn's end depends on an inner loop's
+        steps = ["split", f"rename_i {name}", f"split at {name}", f"cases {name}"]
+        return [" <;> ".join([*steps, f"try {library.AFTER_A_TURN}"]), plain]
+    return [plain]
 
 
 class Conditions:
@@ -77,7 +92,7 @@ class Conditions:
                 return await self.through(edge, otherwise)
             goes_on = "forIn" in target(node) or named_in(target(node), self._program.recursive)
             may_split = lemma.turn and goes_on and depth < _DEEPEST
-            if may_split and (split := await self.step(node, _SPLIT_TURN)):
+            if may_split and (split := await self.step(node, *_splitting(node))):
                 return await self.through(
                     split, lambda child: self.turn(child, lemma, otherwise, depth + 1)
                 )
@@ -97,12 +112,19 @@ class Conditions:
         opened = [name for name in names if name not in self._program.reducible]
         if has_bits(node) and not depth and await self._bit_by_bit(node):
             return True
-        for closer in ("assumption", "omega", f"grind{listing([*opened, *hints])}"):
+        grind, single = f"grind{listing([*opened, *hints])}", at_one_index(node)
+        by_place = " ∈ " in node.goal and "]!" in node.goal and f"{_BY_PLACE}\n{grind}"
+        for closer in filter(
+            None, ("assumption", "omega", single and f"{single}\n{grind}", grind, by_place)
+        ):
             if not node.proved:
                 await self.step(node, closer)
         if node.proved or depth >= _DEEPEST:
             return node.proved
         return await self.through(await self._smaller(node, names), close)
+
+    async def close_at_once(self, node: Node, without: str) -> bool:
+        return await self.close(node, without, _DEEPEST)
 
     async def _smaller(self, node: Node, names: list[str]) -> Edge | None:
         """A step towards goals that automation may manage."""

@@ -7,6 +7,7 @@ from bestfirst.core.lean_text.goals import first_goal
 from bestfirst.search.graph.nodes import Node
 
 _HYPOTHESIS = re.compile(r"(\w+_)?ih\d*✝?")
+_EVERY_INDEX = re.compile(r"∀ \(\w+ : Nat\),[^∀]*\Z")
 _BITS = re.compile(
     r"(?s)(?=.*(?:Int(?:8|16|32|64)|BitVec)).*(?:<<<|>>>|&&&|\|\|\||\^\^\^|\.toU?Int\d)"
 )
@@ -45,6 +46,45 @@ def induction_hypothesis(node: Node) -> tuple[str, str] | None:
     later = [name for name in names[names.index(found) + 1 :] if "✝" in name]
     name = next(each for at in range(len(names) + 1) if (each := f"ih{at or ''}") not in names)
     return f"rename_i {name}{' _' * len(later)}\n", name
+
+
+def at_one_index(node: Node) -> str | None:
+    """The tactic that takes a claim about every index, and the facts of that form, at one index.
+
+    With no quantifier left, `grind` cannot go round in circles.
+    """
+    goal = first_goal(node.goal)
+    if not (goal and _EVERY_INDEX.match(target(node).strip())):
+        return None
+    facts = [
+        name for name, type_ in goal.hypotheses if _EVERY_INDEX.match(type_) and "✝" not in name
+    ]
+    index = unused_name(node, "k")
+    return (
+        "\n".join([f"intro {index}", *(f"specialize {name} {index}" for name in facts)])
+        if facts
+        else None
+    )
+
+
+def unused_name(node: Node, stem: str) -> str:
+    goal = first_goal(node.goal)
+    taken = {name for name, _ in goal.hypotheses} if goal else set()
+    return next(name for at in range(len(taken) + 1) if (name := f"{stem}{at or ''}") not in taken)
+
+
+def about_loops(node: Node) -> list[str]:
+    """The hypotheses that speak of a `for` loop."""
+    goal = first_goal(node.goal)
+    facts = goal.hypotheses if goal else []
+    return [name for name, type_ in facts if "forIn" in type_ and "✝" not in name]
+
+
+def hidden_condition(node: Node) -> str | None:
+    """That of a loop's first turn, where `split` would take a `match` around the loop instead."""
+    before = " ".join(target(node).split()).partition("forIn")[0]
+    found = re.search(r"\bmatch .*?\bif ((?:(?! : ).)*?) then ", before)
+    return found[1] if found else None
 
 
 def new_names(node: Node) -> dict[str, str]:

@@ -21,6 +21,7 @@ _NORMAL_FORM = (
     *("Id.run_bind", "Id.run_pure", "Id.run_map", "pure_bind", "bind_pure_comp", "map_pure"),
     *("Std.Legacy.Range.forIn_eq_forIn_range'", "Std.Legacy.Range.size"),
     *("Nat.add_sub_cancel", "Nat.div_one", "Nat.sub_zero", "Array.mkEmpty_eq"),
+    "Array.set!_eq_setIfInBounds",
     *_BACKWARDS,
 )
 # What `grind` needs besides, by a word of the goal.
@@ -39,6 +40,8 @@ BITS = (
     *(f"{name}.toBitVec_{each}" for name in _INTEGERS for each in _BIT_OPERATIONS),
     *(f"{name}.toBitVec_to{other}" for name in _INTEGERS for other in _INTEGERS),
 )
+# A loop along `List.range` counts, as one over `[0:n]` does.
+COUNTING = "simp? only [List.range_eq_range', List.mem_range'_1, Nat.zero_add] at *"
 # These reduce what one turn of a `forIn` leaves.
 AFTER_A_TURN = "simp only [pure_bind, Id.run_pure, Id.run_bind]"
 

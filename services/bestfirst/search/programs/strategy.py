@@ -12,7 +12,14 @@ from bestfirst.search.graph.nodes import Node
 from bestfirst.search.graph.proof import LEMMA
 from bestfirst.search.programs import library
 from bestfirst.search.programs.conditions import POLICY, Conditions
-from bestfirst.search.programs.goals import has_bits, induction_hypothesis, named_in, naming
+from bestfirst.search.programs.goals import (
+    about_loops,
+    has_bits,
+    induction_hypothesis,
+    named_in,
+    naming,
+    target,
+)
 from bestfirst.search.shares import Allowance
 
 # For each round: a tactic's effort, and the seconds for tests and for the search of a stuck goal.
@@ -23,6 +30,8 @@ _MOST_SPLITS = 3
 _MOST_UNFOLDINGS = 2
 _DEEPEST_NESTING = 2
 _SPLIT = "split <;> try simp only [Id.run_pure]"
+_ALONG_A_RANGE = re.compile(r"forIn \(List\.range |foldl\b.*\(List\.range ", re.DOTALL)
+_EQUALS_A_TEST = re.compile(r"\.(all|any) fun")
 _UNPROVEN = "It passed its tests, and the search found no proof."
 
 
@@ -77,6 +86,11 @@ class _Attempt:
         for _ in range(_MOST_UNFOLDINGS):  # a hypothesis waits until the target no longer uses it
             if node is (node := await self._after(node, library.normalising(self._program))):
                 break
+        if _EQUALS_A_TEST.search(target(node)):
+            steps = f"rw [Bool.eq_iff_iff]\n{library.normalising(self._program)}"
+            node = await self._after(node, steps)
+        if _ALONG_A_RANGE.search(node.goal):
+            node = await self._after(node, library.COUNTING)
         if not node.proved:
             self.main = await self._under_contracts(node)
             if self.main is not node and await self.conditions.close(self.main):
@@ -184,16 +198,20 @@ class _Attempt:
                 child = await self._after(child, lemma.turn)
             return child.proved or await conditions.turn(child, lemma, close)
 
+        stale = about_loops(node) if lemma.signature else []
+        clearing = f"clear {' '.join(stale)}\n" * bool(stale)
         return node.proved or await conditions.through(
-            await conditions.step(node, lemma.induction), case
+            await conditions.step(node, clearing + lemma.induction), case
         )
 
     async def _close(self, node: Node, nesting: int, without: str = "") -> bool:
         """A goal that stays open may be about an inner loop."""
-        if await self.conditions.close(node, without):
-            return True
         may_nest = nesting + 1 < _DEEPEST_NESTING and _has_inner_loop(node, self._program, without)
+        if may_nest and await self.conditions.close_at_once(node, without):
+            return True
         if may_nest and await self._cases(node, nesting + 1):
+            return True
+        if await self.conditions.close(node, without):
             return True
         return bool(self.search_seconds) and await self._search.solve(
             node, self._allowance.next(self.search_seconds)
@@ -216,8 +234,7 @@ def _branches_before(node: Node, call: LoopCall) -> bool:
 
     The `match` on an early `return` counts too, since a lemma cannot restate it.
     """
-    target = " ".join(node.goal.rpartition("⊢")[2].split())
-    before, found, _ = target.partition(call.text[:40])
+    before, found, _ = " ".join(target(node).split()).partition(call.text[:40])
     is_matched = not call.is_own and "match " in before
     return bool(found and (is_matched or re.search(r"\b(then|else) |\| [^|]* => ", before)))
 

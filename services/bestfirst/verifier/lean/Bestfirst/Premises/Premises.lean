@@ -152,6 +152,12 @@ private def attempt (goal : MVarId) (name : Name) (use : Use) (fact : Option Loc
     guard (!types.contains subject && (!isOpen || inProject (← getEnv) name))
     return { isOpen, goals := goals.length, closes := goals.isEmpty, growth := (types.map (ratio · subject)).sum }
 
+/-- Gives up after a few milliseconds. A unification that fails may first unfold all that it can,
+and a `String` unfolds down to the encoding of its bytes. -/
+private def briefly (action : MetaM α) : MetaM (Option α) :=
+  withCurrHeartbeats <| withTheReader Core.Context ({ · with maxHeartbeats := 300000 }) <|
+    tryCatchRuntimeEx (observing? action) fun error => if error.isInterrupt then throw error else pure none
+
 /-- `files` hold the indexes of the imports. -/
 def select (cache : Cache) (files : Array String) (scope : Scope) (goal : MVarId) : MetaM Json := do
   let env ← getEnv
@@ -179,7 +185,7 @@ def select (cache : Cache) (files : Array String) (scope : Scope) (goal : MVarId
   for (fact, found) in #[(none, onTarget)] ++ onFacts do
     for (score, name, use) in ← ranking.best found (if fact.isSome then 12 else 70) do
       Core.checkInterrupted
-      let some effect ← withoutModifyingMCtx (orNoneIfTooDeep (attempt goal name use fact)) | continue
+      let some effect ← withoutModifyingMCtx (briefly (attempt goal name use fact)) | continue
       steps := steps.push <| json% {
         name: $(← printName name), use: $use, fact: $((fact.map LocalDecl.userName).map toString),
         relevance: $score, simp: $(isSimp name), goals: $(effect.goals), closes: $(effect.closes),

@@ -16,7 +16,8 @@ structure Material where
   /-- For a loop along a list: the part that it has passed, the variable for the rest, and the whole. -/
   along : Option (Expr × Expr × Expr)
 
-private def swap (old new e : Expr) : Expr := e.replace fun part => if part == old then new else none
+private def swap (old new e : Expr) : Expr :=
+  e.replace fun part => if part == old then new else if new.isLambda && part.isApp && part.appFn! == old then new.beta #[part.appArg!] else none
 
 private def hasType (name : Name) (e : Expr) : MetaM Bool := return (← whnfR (← inferType e)).isAppOf name
 
@@ -37,7 +38,8 @@ private partial def parts (p : Expr) : Array Expr :=
 private def tidyLemmas := [``eq_self, ``true_iff, ``iff_true, ``false_iff, ``iff_false, ``true_implies, ``false_implies,
   ``implies_true, ``true_and, ``and_true, ``false_or, ``or_false, ``not_true_eq_false, ``not_false_eq_true, ``Id.run_pure,
   ``Nat.add_zero, ``Nat.zero_add, ``Nat.sub_zero, ``Int.toNat_natCast, ``Bool.false_eq_true, ``Classical.not_not,
-  ``List.length_nil, ``List.size_toArray, ``Array.size_replicate, ``List.length_replicate]
+  ``List.length_nil, ``List.size_toArray, ``Array.size_replicate, ``List.length_replicate,
+  ``forall_exists_index, ``and_imp, ``forall_apply_eq_imp_iff₂]
 
 /-- Evaluates what a substitution has left, such as `(a, b).1` or `true = true`. -/
 def tidier : MetaM (Expr → MetaM Expr) := do
@@ -61,6 +63,11 @@ private def guarded (p : Expr) (indices : Array Expr) : MetaM (Array Expr) := do
     guards.mapM fun guard => do
       if isAll then mkForallFVars #[k] (← mkArrow guard body) else mkAppM ``Exists #[← mkLambdaFVars #[k] (mkAnd guard body)]
 
+/-- The tests of membership in a closed container. Their elements may be bound. -/
+private def memberships (claim : Expr) : Array Expr :=
+  let all := (applications claim (closed := false)).filter fun e => e.isAppOfArity ``Membership.mem 5 && !e.appFn!.hasLooseBVars
+  (distinct (all.map (·.appFn!))).map (·.app (.sort 0))
+
 /-- Pairs of an input and what stands for it part of the way: a size's index, a list's prefix. -/
 private def progress (m : Material) (indices : Array Expr) : MetaM (Array (Expr × Expr)) := do
   let loop := m.loop
@@ -73,8 +80,18 @@ private def progress (m : Material) (indices : Array Expr) : MetaM (Array (Expr 
       if ← hasType ``Nat x then pairs := pairs.push (start, mkNatSub start x)
   if let some (passed, _, whole) := m.along then
     pairs := pairs.push (whole, passed)
+    if whole.isAppOfArity ``Array.toList 2 then
+      for e in (memberships m.claim).filter (·.getArg! 3 == whole.appArg!) do
+        pairs := pairs ++ (← attempt do withLocalDeclD `y (whole.getArg! 0) fun y => return (← mkAppM ``Membership.mem #[passed, y]).appFn!).map (e.appFn!, ·)
     -- The loop may have begun after a first element.
     for e in inputs.filter (fun e => e.isAppOfArity ``List.cons 3 && e.appArg! == whole) do pairs := pairs.push (e, e.appFn!.app passed)
+  for e in if m.along.isNone then memberships m.claim else #[] do
+    unless ← pure (isInput (e.getArg! 3)) <&&> hasType ``Array (e.getArg! 3) do continue
+    for i in indices do
+      let among ← attempt <| withLocalDeclD `y (e.getArg! 0) fun y => withLocalDeclD `j Nat.mkType fun j => do
+        let isAt := mkAnd (← mkLT j i) (← mkEq (← mkAppM ``getElem! #[e.getArg! 3, j]) y)
+        mkLambdaFVars #[y] (← mkAppM ``Exists #[← mkLambdaFVars #[j] isAt])
+      pairs := pairs ++ among.map (e.appFn!, ·)
   for e in inputs do
     let isSize ← pure (e.isFVar || e.isAppOf ``Array.size || e.isAppOf ``List.length) <&&> hasType ``Nat e
     let isList ← pure (e.isFVar || e.isAppOf ``Array.toList || e.isAppOf ``String.toList) <&&> hasType ``List e
@@ -83,18 +100,22 @@ private def progress (m : Material) (indices : Array Expr) : MetaM (Array (Expr 
       if isList && m.along.isNone then pairs := pairs.push (e, ← mkAppM ``List.take #[i, e])
   return pairs
 
+/-- The claim about this value. `Id.run` goes with the loop. -/
+def withResult (m : Material) (value : Expr) : Expr :=
+  m.claim.replace fun e => if e == m.result || (e.isAppOfArity ``Id.run 2 && e.appArg! == m.result) then value else none
+
 /-- The postcondition's parts, with the accumulator for the result, and said of the input so far. -/
 private def fromClaim (m : Material) (indices : Array Expr) (tidy : Expr → MetaM Expr) : MetaM (Array Expr) := do
   let type ← inferType m.result
   let same ← m.loop.state.filterM fun x => do withReducible (isDefEq (← inferType x) type)
-  let claims ← (distinct (m.loop.results ++ same)).mapM fun value => tidy (swap m.result value m.claim)
+  let claims ← (distinct (m.loop.results ++ same)).mapM fun value => tidy (withResult m value)
   let all := distinct ((claims.push m.claim).flatMap parts) |>.filter (!m.result.occurs ·)
   let all ← all.filterM (isProp ·)
   let all := all ++ (all.filter fun p => p.isAppOf ``Exists || p.isAppOf ``Membership.mem).map mkNot
   let pairs ← progress m indices
   let mut found := all
   for p in all do
-    found := found ++ (pairs.filter (·.1.occurs p)).map fun (old, new) => swap old new p
+    found := found ++ (← (pairs.filter (·.1.occurs p)).mapM fun (old, new) => (if new.isLambda then tidy else pure) (swap old new p))
     found := found ++ (← if let some inner := p.not? then (·.map mkNot) <$> guarded inner indices else guarded p indices)
   -- Where the result is to equal a term: the accumulator, combined with that term of what is left.
   for p in parts m.claim do

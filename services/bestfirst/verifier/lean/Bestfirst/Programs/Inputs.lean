@@ -10,6 +10,8 @@ abbrev Values := FVarIdMap Expr
 
 private def smallValues := 11
 private def longestInput := 5
+/-- Of the evaluator. Past them, a quarter of the wanted inputs will do. -/
+private def usualSteps := 400000
 
 /-- Quantifiers range over a few small values, which is enough for small inputs. -/
 def formulaOf (p : Expr) : TestM Formula :=
@@ -32,8 +34,9 @@ def inputs (variables facts : Array Expr) (count : Nat) : TestM (Array Values) :
     | .dependent .. => Array.range 24
     | _ => #[0]
   let mut (found, seen) := (#[], ({} : Std.HashSet Case))
+  let lastStep := (← stepsTaken) + usualSteps
   for number in [:40 * count] do
-    if found.size ≥ count then break
+    if found.size ≥ count || (found.size ≥ count / 4 && (← stepsTaken) > lastStep) then break
     checkTime
     -- Hypotheses such as "sorted" hold more often of small values.
     let case ← choices.mapM fun all => return all.getD (← if (number + all.size) % 3 == 0 || (all.size ≤ 7 && number % 2 == 0) then skewed all.size else below all.size) 0

@@ -166,8 +166,12 @@ private def choose (found : Array (Array Nat)) : TrialM (Array (Array Nat)) := d
       unless ← others.anyM (fun point => pure (!hopeless.contains point) <&&> refutes without point) do needed := without
   if (← hopeless.toArray.filterM (refutes needed)).size > changedStates / 20 then return #[]
   let isBound (clause : Nat) := (clauses[clause]!.isAppOf ``LE.le || clauses[clause]!.eq?.any (·.1.isConstOf ``Nat)) && !usesPassed clause
-  let bounds ← (candidates.filter fun c => isBound c && !invariant.contains c).filterM fun clause =>
-    isValid clause <&&> others.anyM fun point => meets invariant point <&&> return (← holds? clause point) == some false
+  let loop := (← read).material.loop
+  -- Tests seldom need "nothing was found so far", even where a proof does.
+  let isFrame (clause : Nat) := clauses[clause]!.isForall &&
+    loop.state.any fun i => loop.conditions.contains (clauses[clause]!.bindingBody!.instantiate1 i).getForallBody
+  let bounds ← ((candidates.filter isFrame ++ candidates.filter isBound).filter fun c => !invariant.contains c).filterM fun clause =>
+    isValid clause <&&> (pure (isFrame clause) <||> others.anyM fun point => meets invariant point <&&> return (← holds? clause point) == some false)
   let ordered (chosen : Array Nat) := (if chosen.any usesPassed && !chosen.contains 0 then chosen.push 0 else chosen).qsort
   return [ordered needed, ordered (invariant ++ bounds.take 3)].eraseDups.toArray
 
@@ -176,6 +180,8 @@ private def measure? (found : Array (Array Nat)) : TrialM (Option Expr) := do
   let loop := (← read).material.loop
   let compared := (loop.conditions.flatMap (applications ·)).filter fun e => [``LT.lt, ``LE.le, ``GE.ge, ``GT.gt, ``Ne].any e.isAppOf
   let sides := compared.flatMap fun e => let (a, b) := (e.appFn!.appArg!, e.appArg!); #[(a, b), (b, a)]
+  -- A distance to one variable is linear, where that to a whole side may not be.
+  let sides := (sides.flatMap fun (a, b) => if b.isFVar then #[] else (loop.state.filter (·.occurs b)).map (a, ·)) ++ sides
   let distances ← sides.flatMapM fun (a, b) => do
     (← #[mkSub a b, do mkSub (← mkAdd a (← mkNumeral (← inferType a) 1)) b].filterMapM (observing? (m := MetaM) ·)).mapM fun e => do
       if (← inferType e).isConstOf ``Int then mkAppM ``Int.toNat #[e] else pure e
@@ -195,6 +201,8 @@ private def lemmaOf (m : Material) (call : Expr) (invariant : Array Expr) (measu
   let (x, ih) ← (do return (← freshName "x", ← freshName "ih") : NamingM _).run' []
   let general (xs : Array Expr) : MetaM String := do if xs.isEmpty then pure "" else return s!" generalizing {← nameList xs}"
   let unfolded ← if loop.kind == .function then printName call.getAppFn.constName! else pure (if call.isAppOf ``List.foldl then "List.foldl_cons" else "List.forIn_cons")
+  let isNested := (call.appArg!.find? (·.isConstOf ``ForIn.forIn)).isSome && call.isAppOf ``ForIn.forIn
+  let unfolded := if isNested then s!"{unfolded}, Id.run_bind" else unfolded
   let plain : Lemma := { name, signature := ← signatureOf loop.binders invariant conclusion, use := s!"apply {name} {← written loop.arguments}"
                          induction := s!"fun_induction {← print loop.general}" }
   if let some measure := measure then
@@ -207,10 +215,18 @@ private def lemmaOf (m : Material) (call : Expr) (invariant : Array Expr) (measu
     let left ← print loop.state[1]!
     return { plain with induction := s!"induction {left}{← general (loop.state.eraseIdx! 1)} with\n| zero => ?_\n| succ {left} {ih} => ?_"
                         turn := s!"simp only [List.range'_succ, {unfolded}]" }
-  let some (passed, rest, _) := m.along | return plain
+  let some (passed, rest, whole) := m.along | return plain
   let ghost := if invariant.any (passed.occurs ·) then #[passed] else #[]
   if ghost.isEmpty && loop.kind == .function then return plain
   let specialized ← if ghost.isEmpty then pure "" else pure s!"specialize {ih} ({← print passed} ++ [{x}])\n"
+  let seen ← print passed
+  let isIndexed := invariant.any fun clause => passed.occurs clause && (clause.find? fun e => e.isConstOf ``GetElem?.getElem! || e.isConstOf ``GetElem.getElem).isSome
+  let specialized ← if !isIndexed then pure specialized else
+    pure s!"have : {parenthesize (← quote whole)}[{seen}.length]? = some {x} := by simp [← ‹{seen} ++ _ = _›]\n{specialized}"
+  let array := whole.getAppArgs.back?.getD whole
+  let isMember (e : Expr) := whole.isAppOfArity ``Array.toList 2 && e.isAppOfArity ``Membership.mem 5 && e.getArg! 3 == array
+  let specialized ← if ghost.isEmpty || !invariant.any fun clause => (clause.find? isMember).isSome then pure specialized else
+    pure s!"have : {x} ∈ {← quote array} := by simp [← Array.mem_toList_iff, ← ‹{seen} ++ _ = _›]\n{specialized}"
   return { plain with
     signature := ← signatureOf (ghost ++ loop.binders) invariant conclusion
     induction := s!"induction {← print rest}{← general (ghost ++ loop.state.erase rest)} with\n| nil => ?_\n| cons {x} {← print rest} {ih} => ?_"
@@ -242,7 +258,7 @@ private def lemmasOf (call : Expr) (all : Array Values) : TrialM (Array Lemma) :
   unless ← found.anyM fun run => pure (run.size > 1) <&&> canRun run[0]! do
     -- With no tests, the best guess is the goal itself, said of the part that is done.
     let (some (passed, _, whole), .list) := (m.along, m.loop.kind) | return #[]
-    let said := (m.claim.replaceFVar m.result m.loop.results[0]!).replace fun e => if e == whole then passed else none
+    let said := (withResult m m.loop.results[0]!).replace fun e => if e == whole then passed else none
     return #[← lemmaOf m call (first.push (← (← tidier) said)) none]
   let measure ← if m.loop.kind == .while then measure? found else pure none
   if m.loop.kind == .while && measure.isNone then return #[]
@@ -259,11 +275,23 @@ def invariants (goal : MVarId) (index : Nat) (seconds : Float) : MetaM (Array Le
   -- An induction hypothesis holds anyway, and would be slow to test.
   let facts ← facts.filterM fun fact => do pure !fact.isForall <||> Array.isEmpty <$> callsIn #[fact.getForallBody]
   let variables ← (← visibleLocals).filterM fun decl => return !decl.isLet && !(← isProp decl.type)
+  -- The count of an outer loop's turns has no bearing on an inner one.
+  let isCount (x : Expr) := !x.occurs statements[0]! && !about.any (x.occurs ·) && facts.countP (x.occurs ·) == 1
+  let facts := facts.map fun fact => match fact.eq? with
+    | some (_, sum, total) =>
+      if sum.isAppOfArity ``HAdd.hAdd 6 && sum.appArg!.isAppOfArity ``HAdd.hAdd 6 && sum.appArg!.appArg!.nat? == some 1 && isCount sum.appArg!.appFn!.appArg!
+      then mkNatLE (mkNatAdd sum.appFn!.appArg! (mkNatLit 1)) total else fact
+    | none => fact
   -- A variable that only names the result, as in `f x = some r`, belongs to the claim.
   let named ← (variables.map (·.toExpr)).filterM fun x => do
     let isResult := about.any fun fact => fact.eq?.any fun (_, left, right) => x.occurs (if call.occurs left then right else left)
     return isResult && !x.occurs call && !facts.any (x.occurs ·) && !(← isType x)
+  -- So does one that only picks an element or a place, as in `x ∈ xs` or `i < a.size`.
+  let picks (x fact : Expr) := (fact.isAppOf ``Membership.mem && fact.appArg! == x) || (fact.isAppOfArity ``LT.lt 4 && fact.appFn!.appArg! == x)
   let variables := variables.map (·.toExpr)
+  let picked := variables.filter fun x => !x.occurs call && x.occurs statements[0]! && facts.any (picks x)
+  let (chosen, facts) := facts.partition fun fact => picked.any (·.occurs fact)
+  let (named, about) := (variables.filter fun x => named.contains x || picked.contains x, chosen ++ about)
   let inputs ← variables.filterM fun x =>
     pure (!named.contains x && statements.any (x.occurs ·)) <&&> not <$> (isType x <||> Option.isSome <$> (inferType x >>= isClass?))
   let found ← observing? <| withLoop call fun loop => withPassed loop fun along => do

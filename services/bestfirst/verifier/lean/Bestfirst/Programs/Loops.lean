@@ -76,14 +76,9 @@ def Loop.without (loop : Loop) (x start : Expr) : Loop :=
 private def blank : Expr := .sort 0
 private def untyped (name : Name) (blanks : Nat) (arguments : Array Expr) := mkAppN (.const name []) (.replicate blanks blank ++ arguments)
 private def lambda (xs : Array Expr) (body : Expr) := xs.foldr (fun _ inner => Expr.lam `x blank inner .default) (body.abstract xs)
-private def withBlank (k : Expr → MetaM α) : MetaM α := withLocalDeclD `x blank k
+private def withBlank (k : Expr → MetaM α) : MetaM α := do withLocalDeclD (← mkFreshUserName `blank) blank k
 
-private def goOn (state : Array Expr) : Expr :=
-  untyped ``PSum.inl 2 #[state.foldr (fun value rest => untyped ``List.cons 1 #[value, rest]) (untyped ``List.nil 1 #[])]
-
-/-- The elements of a list that the evaluator has given. -/
-partial def elementsOf (list : Expr) : List Expr :=
-  if list.isAppOfArity ``List.cons 3 then list.appFn!.appArg! :: elementsOf list.appArg! else []
+private def goOn (state : Array Expr) : Expr := untyped ``PSum.inl 2 #[untypedList state]
 
 def nextState? (value : Expr) : Option (Array Expr) :=
   if value.isAppOfArity ``PSum.inl 3 then some (elementsOf value.appArg!).toArray else none

@@ -15,6 +15,8 @@ inductive Formula where
   | derivable (p : Expr)
   /-- Only these values are tried, so "false" is a guess. -/
   | exists (id : FVarId) (values : Array Expr) (body : Formula)
+  /-- A `match`. The selector gives a list: the number of the alternative, and the values of its variables. -/
+  | cases (selector : Expr) (alternatives : Array (Array FVarId × Formula))
   | not (a : Formula)
   | and (a b : Formula)
   deriving Inhabited
@@ -22,7 +24,7 @@ inductive Formula where
 private def Formula.implies (a b : Formula) : Formula := .not (.and a (.not b))
 
 def Formula.guesses : Formula → Bool
-  | .exists .. => true
+  | .exists .. | .cases .. => true
   | .not a => a.guesses
   | .and a b => a.guesses || b.guesses
   | _ => false
@@ -41,6 +43,14 @@ private def comparison? (p : Expr) : Option Expr := do
     | some ``LE.le => (`decLe, a, b) | some ``GE.ge => (`decLe, b, a)
     | _ => none
   return mkApp2 (.const ``Decidable.decide []) p (mkApp2 (.const (type ++ decider) []) a b)
+
+/-- A list for the evaluator only, since it has no types. -/
+def untypedList (elements : Array Expr) : Expr :=
+  elements.foldr (mkApp3 (.const ``List.cons []) (.sort 0)) (.app (.const ``List.nil []) (.sort 0))
+
+/-- The elements of a list that the evaluator has given. -/
+partial def elementsOf (list : Expr) : List Expr :=
+  if list.isAppOfArity ``List.cons 3 then list.appFn!.appArg! :: elementsOf list.appArg! else []
 
 /-- `values` gives the values of a type, for quantifiers. If it `enumerates`, they serve for bounded numbers too. -/
 partial def Formula.of [Monad m] [MonadLiftT MetaM m] [MonadControlT MetaM m] (values : Expr → m (Array Expr)) (p : Expr)
@@ -79,6 +89,17 @@ partial def Formula.of [Monad m] [MonadLiftT MetaM m] [MonadControlT MetaM m] (v
       return .and (c.implies (← of (p.getArg! 3))) (c.not.implies (← of (p.getArg! 4)))
     if p.isAppOfArity ``Exists 2 then return ← «exists» p.appFn!.appArg! (p.appArg!.beta #[·])
     if p.isForall then return .not (← «exists» p.bindingDomain! (mkNot <| p.bindingBody!.instantiate1 ·))
+    if let .letE _ _ value body _ := p then return ← of (body.instantiate1 value)
+    if p.isAppOfArity ``dite 5 then
+      let (c, branch) := (p.getArg! 1, fun (e c : Expr) => e.beta #[.app (.const ``lcProof []) c])
+      return ← of (mkAnd (← run (mkArrow c (branch (p.getArg! 3) c))) (← run (mkArrow (mkNot c) (branch (p.getArg! 4) (mkNot c)))))
+    if let some matcher ← run (matchMatcherApp? p) then
+      let alternatives : Array (Expr × Array FVarId × Formula) ← (matcher.alts.zip matcher.altNumParams).mapIdxM fun number (alternative, count) =>
+        lambdaBoundedTelescope alternative count fun xs body => do
+          let data ← run (xs.filterM (Bool.not <$> isProof ·))
+          return (← run (mkLambdaFVars xs (untypedList (#[mkRawNatLit number] ++ data))), data.map (·.fvarId!), ← of body)
+      let selectors : Array Expr := alternatives.map (·.1)
+      return .cases { matcher with alts := selectors }.toExpr (alternatives.map (·.2))
     if ← run (isDerivable p) then return .derivable p
     match ← run (unfoldDefinition? p) with
     | some unfolded => of unfolded
@@ -87,7 +108,7 @@ partial def Formula.of [Monad m] [MonadLiftT MetaM m] [MonadControlT MetaM m] (v
 partial def substitute (assignment : FVarIdMap Expr) (e : Expr) : Expr :=
   e.replace fun part => if part.hasFVar then (part.fvarId?.bind assignment.get?).map (substitute assignment) else part
 
-def Formula.holds? (assignment : FVarIdMap Expr) : Formula → EvalM (Option Bool)
+partial def Formula.holds? (assignment : FVarIdMap Expr) : Formula → EvalM (Option Bool)
   | .equal left right => do
     let some left ← value? assignment left | return none
     return (← value? assignment right).map (· == left)
@@ -108,6 +129,10 @@ def Formula.holds? (assignment : FVarIdMap Expr) : Formula → EvalM (Option Boo
       if verdict != some false then return verdict
       if (← (← read).steps.get) > lastStep then break
     return some false
+  | .cases selector alternatives => do
+    let some (number :: values) := (← value? assignment selector).map elementsOf | return none
+    let some (ids, body) := number.rawNatLit?.bind (alternatives[·]?) | return none
+    body.holds? ((ids.zip values.toArray).foldl (fun all (id, value) => all.insert id value) assignment)
   | .not a => return (← a.holds? assignment).map (!·)
   | .and a b => do
     let first ← a.holds? assignment
