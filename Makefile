@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 QUICK := builtin_policy core_queue long_files promises search strategies verify worker
 
-.PHONY: run install stack chaos train-demo test test-quick test-contract lint
+.PHONY: docs run install stack chaos train-demo test test-quick test-contract lint
 
 run: install
 	$(BIN)/bestfirst serve --port $(PORT) --example
@@ -31,6 +31,9 @@ test-quick: .venv/installed-dev
 test-contract: .venv/installed-dev
 	$(BIN)/bestfirst setup
 	$(BIN)/pytest tests/test_verifier_contract.py
+
+docs: .venv/installed
+	$(BIN)/python tests/settings_page.py > docs/settings.md
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

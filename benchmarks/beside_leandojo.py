@@ -15,7 +15,7 @@ from rich.console import Console
 from bestfirst.core.contracts.verifier import RunOptions, Source, State
 from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import prepare_environments
+from bestfirst.verifier.environments.registry import prepare_environments
 from bestfirst.verifier.service import LeanVerifier
 from lake_project import committed, write
 from workload import THEOREMS, renamed

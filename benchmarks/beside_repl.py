@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.toolchain import find_toolchain
+from bestfirst.verifier.toolchain.find import find_toolchain
 from support import running
 from workload import THEOREMS, Sessions, outcomes
 

@@ -18,7 +18,7 @@ from rich.console import Console
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.verifier import Source, State
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import prepare_environment
+from bestfirst.verifier.environments.registry import prepare_environment
 from support import running, verifier_with
 
 REQUESTS = 5

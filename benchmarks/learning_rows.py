@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bestfirst.core.settings import Settings
 from bestfirst.trainer.problems import UNSEEN, problems_in
-from bestfirst.verifier.toolchain import find_toolchain
+from bestfirst.verifier.toolchain.find import find_toolchain
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

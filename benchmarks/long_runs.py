@@ -13,7 +13,7 @@ from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.policy import Candidate, PolicyProfile, Proposal
 from bestfirst.core.contracts.verifier import RunOptions, Source, State
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import prepare_environments
+from bestfirst.verifier.environments.registry import prepare_environments
 from bestfirst.verifier.service import LeanVerifier
 from support import context, rooted, search
 from workload import THEOREMS, renamed

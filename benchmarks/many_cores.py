@@ -19,7 +19,7 @@ from standin_worker import Recording
 LAUNCHER = """\
 #!{python}
 from importlib.metadata import entry_points
-from bestfirst.verifier.environment import Environment
+from bestfirst.verifier.project.environment import Environment
 
 real = Environment.command
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from rich.console import Console
 
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import prepare_environment
+from bestfirst.verifier.environments.registry import prepare_environment
 from lake_project import write
 from warm import LAKEFILE, machine
 

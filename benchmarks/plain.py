@@ -6,7 +6,7 @@ import time
 from rich.console import Console
 
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import prepare_environment
+from bestfirst.verifier.environments.registry import prepare_environment
 
 
 class PlainLean:

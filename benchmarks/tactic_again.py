@@ -14,7 +14,7 @@ from pathlib import Path
 from rich.console import Console
 
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.toolchain import ensure_toolchain
+from bestfirst.verifier.toolchain.find import ensure_toolchain
 from language_server import editing, project_with_tactic
 from warm import machine
 

@@ -12,7 +12,7 @@ from bestfirst.apps.stack.servers import postgres_server, redis_server
 from bestfirst.core.settings import Settings
 from bestfirst.core.store.database import Database
 from bestfirst.search.graph.nodes import Graph
-from bestfirst.verifier.environments import Environments, prepare_environment
+from bestfirst.verifier.environments.registry import Environments, prepare_environment
 from bestfirst.verifier.service import LeanVerifier
 from support import answers, running, started, until
 

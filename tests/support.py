@@ -28,7 +28,7 @@ from bestfirst.search.context import HoleContext, JobContext, Parameters, Servic
 from bestfirst.search.graph.nodes import Graph
 from bestfirst.search.jobs.job import JobWork
 from bestfirst.search.shares import Share
-from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.verifier.service import LeanVerifier
 
 BESTFIRST = str(Path(sys.executable).with_name("bestfirst"))

@@ -10,7 +10,7 @@ from bestfirst.core.contracts.jobs import JobStatus
 from bestfirst.core.contracts.policy import Proposal
 from bestfirst.core.settings import Settings
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
-from bestfirst.verifier.environments import prepare_environment
+from bestfirst.verifier.environments.registry import prepare_environment
 from support import Scripted, verifier_with, work_on
 
 pytestmark = pytest.mark.skipif("AESOP_PROJECT" not in os.environ, reason="no AESOP_PROJECT")

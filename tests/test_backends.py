@@ -10,7 +10,7 @@ from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State
 from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import Environments, prepare_environments
+from bestfirst.verifier.environments.registry import Environments, prepare_environments
 from bestfirst.verifier.service import LeanVerifier
 from lake_project import committed, write
 from support import lean_complaints, running

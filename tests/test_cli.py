@@ -2,12 +2,14 @@ import subprocess
 import sys
 
 import pytest
+
+import settings_page
 from rich.console import Console
 
 from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings, load_settings
-from bestfirst.verifier import toolchain
+from bestfirst.verifier.toolchain import find as toolchain
 from support import ROOT, bestfirst
 
 
@@ -88,8 +90,9 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
         load_settings(config=file)
 
 
-def test_every_setting_is_documented():
-    page = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+def test_the_settings_page_is_current():
+    page = (ROOT / "docs/settings.md").read_text()
+    assert page == settings_page.page(), "run `make docs`"
     assert [name for name in Settings.model_fields if f"| `{name}` |" not in page] == []
 
 

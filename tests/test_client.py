@@ -49,9 +49,9 @@ def test_the_manuals_examples_run(server, environment, page):
         text = re.sub(r"(?m)^bestfirst ", f"{BESTFIRST} ", text)
         return subprocess.check_output([*command, text], cwd=ROOT, text=True)
 
-    # `test_wheel.py` installs the command, and runs `fix` and the agents' server.
+    # `test_wheel.py` installs the command, and the tutorial runs those that need a project.
     shell = [
-        re.sub(r"(?m)^(make|pipx|claude|bestfirst fix) .*\n", "", b) for b in blocks(page, "sh")
+        re.sub(r"(?m)^(make|pipx|bestfirst (fix|upgrade|undo)) .*\n", "", b) for b in blocks(page, "sh")
     ]
     printed = [run(["bash", "-ec"], block) for block in shell if block]
     printed += [run([sys.executable, "-c"], block) for block in blocks(page, "python")]
@@ -59,8 +59,8 @@ def test_the_manuals_examples_run(server, environment, page):
     for output in printed:
         assert output.strip() and not re.search(r'sorry|"detail":"', output), output
     for block in blocks(page, "lean"):
-        accepted = re.sub(r"import Bestfirst\n|bestfirst +-- Try this: ", "", block)
-        assert lean_complaints(environment, accepted) == []
+        job = server.prove(re.sub("bestfirst.*", "sorry", block.removeprefix("import Bestfirst\n")))
+        assert (job["status"], lean_complaints(environment, job["result"])) == ("proved", [])
 
 
 def test_the_manuals_links_lead_somewhere():

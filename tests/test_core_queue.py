@@ -3,7 +3,7 @@
 import asyncio
 import random
 
-from bestfirst.verifier.core_queue import CoreQueue
+from bestfirst.verifier.processes.core_queue import CoreQueue
 
 
 async def order(homes, worker):

@@ -15,8 +15,8 @@ from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
 from bestfirst.verifier import isolated
-from bestfirst.verifier.environments import Environments
-from bestfirst.verifier.process import LeanProcess
+from bestfirst.verifier.environments.registry import Environments
+from bestfirst.verifier.processes.process import LeanProcess
 from support import first_state, gone, running, until, verifier_with, work_on
 
 SOURCE = """\

@@ -6,8 +6,8 @@ import pytest
 
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.verifier import BrokenProof, Outcome, RunOptions, Source, State
-from bestfirst.verifier.data_files import data_files
-from bestfirst.verifier.project import in_project
+from bestfirst.verifier.project.data_files import data_files
+from bestfirst.verifier.project.setup import in_project
 from lake_project import build, write
 from support import verifier_with
 

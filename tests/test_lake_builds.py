@@ -99,7 +99,9 @@ def test_the_reply_of_an_old_lake_is_read(environment, tmp_path, monkeypatch):
         "setupOptions": {"autoImplicit": false, "linter.own": true}}"""
     asked = []
     monkeypatch.setattr(projects, "lake", lambda *_: "")
-    monkeypatch.setattr("bestfirst.verifier.lake.lake", lambda *words: asked.extend(words) or reply)
+    monkeypatch.setattr(
+        "bestfirst.verifier.project.lake.lake", lambda *words: asked.extend(words) or reply
+    )
     old = replace(environment, toolchain=replace(environment.toolchain, version="4.9.0"))
     found = projects.in_project(old, write(tmp_path, FILES), tmp_path / "Demo.lean")
     assert (found.options, found.dynlibs) == ((("autoImplicit", "false"),), (tmp_path / "a.so",))

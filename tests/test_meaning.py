@@ -6,7 +6,7 @@ import pytest
 
 from bestfirst.core.contracts.verifier import BrokenProof, Source
 from bestfirst.search.repair.masks import open_masked
-from bestfirst.verifier.sandbox import Sandbox
+from bestfirst.verifier.toolchain.sandbox import Sandbox
 from support import lean_complaints, verifier_with
 
 

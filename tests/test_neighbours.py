@@ -12,7 +12,7 @@ from bestfirst.search.jobs.job import JobWork
 from bestfirst.search.neighbours.index import Index, indexed
 from bestfirst.search.neighbours.renaming import Renaming
 from bestfirst.search.neighbours.steps import Steps, fitted
-from bestfirst.verifier.project import in_project
+from bestfirst.verifier.project.setup import in_project
 from lake_project import build, write
 from support import Scripted, verifier_with
 

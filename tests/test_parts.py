@@ -13,8 +13,9 @@ from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.contracts.jobs import JobStatus
 from bestfirst.core.settings import Settings
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
-from bestfirst.verifier import parts, process, programs
-from bestfirst.verifier.parts import PARTS
+from bestfirst.verifier.environments import parts, programs
+from bestfirst.verifier.environments.parts import PARTS
+from bestfirst.verifier.processes import process
 from support import lean_complaints, verifier_with, work_on
 
 THEOREM = "theorem t (p q : Prop) (h : p ∧ q) (n : Nat) : q ∧ n < n + 1 := by sorry"

@@ -10,10 +10,10 @@ from bestfirst.core.contracts.jobs import JobStatus
 from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source
 from bestfirst.core.settings import Settings
 from bestfirst.tactic.builtin.policy import offered
-from bestfirst.verifier.layout import fill
-from bestfirst.verifier.portable import reader
-from bestfirst.verifier.portable.refusals import why_no_proof
-from bestfirst.verifier.toolchain import Toolchain
+from bestfirst.verifier.backends.portable import reader
+from bestfirst.verifier.backends.portable.refusals import why_no_proof
+from bestfirst.verifier.document.fill import fill
+from bestfirst.verifier.toolchain.find import Toolchain
 from reasoner import Reasoner, fenced, planned
 from support import Scripted, first_state, lean_complaints, verifier_with, work_on
 
@@ -206,7 +206,7 @@ theorem numbers (f : ℕ → ℕ) : f = f := sorry
 theorem sound {α : Type} (p : α × α) : (fun ⟨a, _⟩ => a) p = p.1 := sorry
 theorem proved (f : ℤ → ℤ) : f = f := rfl
 """
-    document = await portable._loader.load(Source(text))
+    document = await portable._portable.loader.load(Source(text))
     assert [each.auto_bound for each in document.commands] == [[], ["limt"], ["ℕ"], [], ["ℤ"]]
 
 
@@ -221,7 +221,10 @@ def helped (k : Nat) (e : 0 < k) : Nat := go.val where go : Fin k := ⟨0, sorry
     proofs = ["exact h", "exact Nat.pos_of_neZero n", "exact Fin.pos default"]
     proofs += ["exact Nat.succ_pos n", "exact e"]
     source = Source(text)
-    check, document = await portable._final_check(source), await portable._loader.load(source)
+    check, document = (
+        await portable._portable.final_check(source),
+        await portable._portable.loader.load(source),
+    )
     attempt = await check._attempt(document, fill(text, document, dict(enumerate(proofs))), [])
     assert [(each.rejected, each.took) for each in attempt.verdicts.values()][3:] == [
         (None, [])

@@ -9,7 +9,7 @@ import pytest
 
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.verifier.service import LeanVerifier
 from lake_project import BASE, MAIN, build, committed, write
 from support import bestfirst, running

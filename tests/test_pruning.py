@@ -10,7 +10,7 @@ from rich.console import Console
 
 from bestfirst.core.runtime.pruning import prune
 from bestfirst.core.settings import Settings
-from bestfirst.verifier import programs
+from bestfirst.verifier.environments import programs
 from lake_project import write
 
 USE = """\

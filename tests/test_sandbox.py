@@ -10,9 +10,9 @@ from rich.console import Console
 from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import Environments
-from bestfirst.verifier.sandbox import Sandbox
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.verifier.service import LeanVerifier
+from bestfirst.verifier.toolchain.sandbox import Sandbox
 from bestfirst.wiring.roles import require_boundary
 
 

@@ -11,9 +11,10 @@ import pytest
 
 from bestfirst.core.contracts.errors import ProjectError
 from bestfirst.core.settings import Settings
-from bestfirst.verifier import elan, memory
-from bestfirst.verifier.builds import Build
-from bestfirst.verifier.toolchain import Toolchain, find_toolchain
+from bestfirst.verifier.processes import memory
+from bestfirst.verifier.project.builds import Build
+from bestfirst.verifier.toolchain import elan
+from bestfirst.verifier.toolchain.find import Toolchain, find_toolchain
 from lake_project import write
 
 RELEASE, NIGHTLY = "leanprover--lean4---", "leanprover--lean4-nightly---nightly-"

@@ -149,10 +149,10 @@ async def test_the_checker_allows_only_the_binders_of_the_section(verifier):
     """The second file stands for an export that a tactic has forged."""
     text = "variable (n : Nat) (h : {})\ndef d : n ≠ 0 := by {}\n"
     source = Source(text.format("n > 0", "sorry"))
-    check, exports = await verifier._final_check(source), []
+    check, exports = await verifier._worker.final_check(source), []
     for each in (source.text, text.format("n > 0", "omega"), text.format("n < 0", "omega")):
-        imports = await verifier._loader.imports(source)
-        async with verifier._compilers.fresh(imports, Source(each)) as (compiler, _):
+        imports = await verifier._worker.loader.imports(source)
+        async with verifier._worker.compilers.fresh(imports, Source(each)) as (compiler, _):
             exports.append(await compiler.export([1]))
     honest, forged = [(await check._judge(exports[0], each))[1] for each in exports[1:]]
     assert (honest.error, honest.took) == (None, ["h"])

@@ -10,7 +10,7 @@ from bestfirst.core.contracts.jobs import JobStatus
 from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State
 from bestfirst.core.settings import Settings
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
-from bestfirst.verifier.environments import prepare_environment
+from bestfirst.verifier.environments.registry import prepare_environment
 from support import cases, first_state, name_of, verifier_with, work_on
 
 SOURCE = "theorem t (a b : Nat) : a + b = b + a ∧ a ≤ a := by sorry\n"

@@ -7,7 +7,7 @@ import pytest
 
 from bestfirst.core.contracts.verifier import Outcome, RunOptions
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.verifier.service import LeanVerifier
 from support import Scripted, context, first_state, node_at, rooted, search
 

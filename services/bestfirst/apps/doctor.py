@@ -12,10 +12,10 @@ from bestfirst.core.contracts.errors import BestfirstError
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import Environments, prepare_environment
-from bestfirst.verifier.programs import programs_folder, wants_worker
+from bestfirst.verifier.environments.programs import programs_folder, wants_worker
+from bestfirst.verifier.environments.registry import Environments, prepare_environment
 from bestfirst.verifier.service import LeanVerifier
-from bestfirst.verifier.toolchain import TESTED_VERSION, find_toolchain
+from bestfirst.verifier.toolchain.find import TESTED_VERSION, find_toolchain
 
 _INSTALL_GB = 9  # the archive, its unpacked copy, and the worker's build
 _STYLES = {"ok": "green", "note": "yellow", "missing": "red"}

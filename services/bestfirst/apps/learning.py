@@ -19,7 +19,7 @@ from bestfirst.trainer.corpus import Problem
 from bestfirst.trainer.folder import write_whole
 from bestfirst.trainer.problems import UNSEEN, problems_in
 from bestfirst.trainer.rollouts import Rollouts
-from bestfirst.verifier.environments import prepare_environments
+from bestfirst.verifier.environments.registry import prepare_environments
 from bestfirst.wiring.stored import open_stored
 
 if TYPE_CHECKING:

@@ -133,8 +133,10 @@ def open_prover(
 ) -> Iterator[Prover]:
     """`where` may be a service's address. With no `project`, the settings list the projects."""
     if where is Where.IN_PROCESS:
-        from bestfirst.verifier.environments import prepare_environments  # these are slow to import
-        from bestfirst.verifier.file_environments import FileEnvironments
+        from bestfirst.verifier.environments.by_file import FileEnvironments
+        from bestfirst.verifier.environments.registry import (
+            prepare_environments,  # these are slow to import
+        )
         from bestfirst.wiring.in_process import in_process
 
         by_file = bool(project and not environment)

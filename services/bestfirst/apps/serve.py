@@ -15,7 +15,7 @@ from bestfirst.core.runtime.garbage import collect_rarely
 from bestfirst.core.runtime.logs import configure_logs
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.roles import Role
-from bestfirst.verifier.environments import prepare_environments
+from bestfirst.verifier.environments.registry import prepare_environments
 from bestfirst.verifier.isolated import hide_memory
 from bestfirst.wiring import cluster
 from bestfirst.wiring.embedded import embedded

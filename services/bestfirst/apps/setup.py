@@ -5,7 +5,7 @@ import asyncio
 from rich.console import Console
 
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import prepare_environments
+from bestfirst.verifier.environments.registry import prepare_environments
 from bestfirst.verifier.service import LeanVerifier
 
 

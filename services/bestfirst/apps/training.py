@@ -10,7 +10,7 @@ from bestfirst.core.store.database import Database
 from bestfirst.core.store.runs import Runs
 from bestfirst.trainer.recipe import read_recipe
 from bestfirst.trainer.training import Trainer, require_name
-from bestfirst.verifier.environments import prepare_environments
+from bestfirst.verifier.environments.registry import prepare_environments
 from bestfirst.wiring.stored import open_stored
 
 

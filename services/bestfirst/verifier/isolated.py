@@ -16,7 +16,7 @@ from bestfirst.core.contracts.errors import BadRequestError, OverLimitError
 from bestfirst.core.contracts.verifier import Verifier
 from bestfirst.core.remote.verifier import CHECKS, Operation
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.verifier.service import LeanVerifier
 
 _PR_SET_DUMPABLE = 4

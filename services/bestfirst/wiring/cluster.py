@@ -27,7 +27,7 @@ from bestfirst.search.context import Services
 from bestfirst.tactic.editors.routes import editor_routes
 from bestfirst.tactic.editors.suggest import Suggester
 from bestfirst.tactic.factory import open_policy
-from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.verifier.isolated import IsolatedChecker
 from bestfirst.verifier.service import LeanVerifier
 from bestfirst.wiring.embedded import add_editor_routes

@@ -17,7 +17,7 @@ from bestfirst.search.context import Services
 from bestfirst.search.quick import quick_proof
 from bestfirst.tactic.editors.routes import editor_routes
 from bestfirst.tactic.editors.suggest import Suggester
-from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.wiring.stored import open_stored
 
 

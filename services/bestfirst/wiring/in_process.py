@@ -18,7 +18,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.core.settings.limits import budget_seconds
 from bestfirst.search.context import Services
 from bestfirst.search.jobs.job import JobWork
-from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.wiring.local import open_local
 
 _CANCEL_SECONDS = 5

@@ -11,7 +11,7 @@ from bestfirst.core.settings import Settings
 from bestfirst.planner.factory import open_planners
 from bestfirst.search.context import Services
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
-from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.verifier.service import LeanVerifier
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.runtime.access import api_credentials, service_credentials
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.roles import Role
-from bestfirst.verifier.sandbox import Sandbox
+from bestfirst.verifier.toolchain.sandbox import Sandbox
 
 _CALLER = ("database_url", "redis_url", "verifier_service", "tactic_service")
 _NEEDS = {"api": _CALLER, "search": (*_CALLER, "planner_service"), "trainer": _CALLER[:3]}

@@ -12,7 +12,7 @@ from bestfirst.core.store.database import Database
 from bestfirst.core.store.jobs import JobStore
 from bestfirst.search.context import Services
 from bestfirst.search.jobs.runner import run_queue
-from bestfirst.verifier.environments import Environments
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.verifier.service import LeanVerifier
 from bestfirst.wiring.local import open_local
 

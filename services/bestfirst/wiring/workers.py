@@ -29,7 +29,7 @@ from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings, load_settings
 from bestfirst.search.jobs.celery_tasks import SearchTasks
 from bestfirst.trainer.worker import train_submitted
-from bestfirst.verifier.toolchain import ensure_toolchain
+from bestfirst.verifier.toolchain.find import ensure_toolchain
 
 _LAST_SECONDS = 10  # for tasks to hand their work back
 _Task = Callable[..., Coroutine[Any, Any, None]]

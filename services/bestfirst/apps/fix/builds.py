@@ -13,8 +13,8 @@ from bestfirst.apps.writing.confirmation import Confirmation
 from bestfirst.apps.writing.target import Target
 from bestfirst.core.runtime.projects import OWN_FOLDER
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.lake_project import FileBuild, LakeProject, Outcome
-from bestfirst.verifier.toolchain import project_toolchain
+from bestfirst.verifier.project.lake_project import FileBuild, LakeProject, Outcome
+from bestfirst.verifier.toolchain.find import project_toolchain
 
 
 class Builds:

@@ -11,7 +11,7 @@ from bestfirst.core.contracts.jobs import HoleStatus, JobStatus, Report
 from bestfirst.core.runtime.files import write_durably
 from bestfirst.core.runtime.projects import LAKEFILES, OWN_FOLDER
 from bestfirst.core.settings.secrets import sha256
-from bestfirst.verifier.lake_project import LakeProject
+from bestfirst.verifier.project.lake_project import LakeProject
 
 _REMEMBERED = "Not searched again, since nothing has changed. Another --seconds searches anew."
 _CONFIGURATION = (*LAKEFILES, "lean-toolchain", "lake-manifest.json")

@@ -14,7 +14,7 @@ from bestfirst.core.contracts.jobs import (
     ProveRequest,
     Report,
 )
-from bestfirst.verifier.lake_project import FileBuild, Outcome
+from bestfirst.verifier.project.lake_project import FileBuild, Outcome
 
 Show = Callable[[Job], None]
 

@@ -27,9 +27,9 @@ from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.lean_text.commands import commands_of
 from bestfirst.core.runtime.files import read_text
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.lake_project import FileBuild
-from bestfirst.verifier.modules import Modules
-from bestfirst.verifier.toolchain import project_toolchain
+from bestfirst.verifier.project.lake_project import FileBuild
+from bestfirst.verifier.project.modules import Modules
+from bestfirst.verifier.toolchain.find import project_toolchain
 
 _SORRY_LEFT = "Lake finds a `sorry` in it that is no hole. Write `sorry` where a proof is missing."
 _FEWEST_AT_ONCE = 4  # files, for which a quick round is worth its set-up
@@ -116,7 +116,7 @@ class ProjectRun:
     def _prover(self) -> Prover:
         plan, project = self._plan, self._project
         if plan.where is Where.WARM and not self._settings.url:
-            from bestfirst.verifier.environments import bare_environment
+            from bestfirst.verifier.environments.registry import bare_environment
 
             bare_environment(self._settings, self._console, project)  # to show a first build
         choice = plan.template.environment

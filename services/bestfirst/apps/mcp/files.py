@@ -15,8 +15,8 @@ from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.runtime.files import replace_text
 from bestfirst.core.runtime.projects import project_around
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.lake_project import LakeProject
-from bestfirst.verifier.toolchain import project_toolchain
+from bestfirst.verifier.project.lake_project import LakeProject
+from bestfirst.verifier.toolchain.find import project_toolchain
 
 
 class OwnFiles:

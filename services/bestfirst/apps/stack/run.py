@@ -22,7 +22,7 @@ from bestfirst.core.runtime.tasks import background, race
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.secrets import sha256
 from bestfirst.core.store.database import Database
-from bestfirst.verifier.environments import prepare_environments
+from bestfirst.verifier.environments.registry import prepare_environments
 from bestfirst.wiring.roles import require_cluster_extra, require_settings
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from rich.console import Console
 
 from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings
-from bestfirst.verifier.toolchain import run
+from bestfirst.verifier.toolchain.find import run
 
 
 @dataclass(frozen=True)

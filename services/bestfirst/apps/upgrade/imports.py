@@ -12,7 +12,7 @@ from bestfirst.core.contracts.jobs import Edit
 from bestfirst.core.lean_text.commands import header_lines, imported_modules
 from bestfirst.core.lean_text.tokens import tokens_of
 from bestfirst.core.runtime.files import lean_files, read_text
-from bestfirst.verifier.lake_project import LakeProject
+from bestfirst.verifier.project.lake_project import LakeProject
 
 _MOST_CANDIDATES = 5
 _IGNORE = "deprecated_module: ignore"  # in a comment, by which Lean does not warn of an import

@@ -19,8 +19,8 @@ from bestfirst.core.runtime.logs import configure_logs
 from bestfirst.core.runtime.tasks import background
 from bestfirst.core.settings import Settings, load_settings
 from bestfirst.core.store.jobs import JobStore
-from bestfirst.verifier.environments import Environments
-from bestfirst.verifier.file_environments import FileEnvironments
+from bestfirst.verifier.environments.by_file import FileEnvironments
+from bestfirst.verifier.environments.registry import Environments
 from bestfirst.verifier.isolated import hide_memory
 from bestfirst.wiring.embedded import embedded
 from bestfirst.wiring.http_server import Server

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from bestfirst.apps.writing.target import Target
-from bestfirst.verifier.lake_project import FileBuild, LakeProject, Outcome
+from bestfirst.verifier.project.lake_project import FileBuild, LakeProject, Outcome
 
 _BOM = "\ufeff"
 BOM_FAULT = "It begins with a byte-order mark, which Lake cannot build. Save it without one."

@@ -1,4 +1,4 @@
-"""A whole proof as Lean has read and run it on a state (`Core/Probe.lean`)."""
+"""A whole proof as Lean has read and run it on a state (`Steps/Probe.lean`)."""
 
 from typing import NamedTuple
 

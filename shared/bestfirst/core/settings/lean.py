@@ -1,4 +1,4 @@
-"""The settings that say what Lean may import. `docs/projects.md` gives each one's effect."""
+"""The settings that say what Lean may import."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -19,9 +19,29 @@ class Repository(Body):
 
 
 class LeanSettings(BaseModel):
-    lean: str | None = None
-    lean_backend: Literal["auto", "worker", "portable"] = "auto"
-    header: str = ""
-    project: Path | None = None
-    environments: dict[str, NamedProject] = {}
-    repositories: list[Repository] = []
+    lean: str | None = Field(
+        default=None,
+        description="The path of a `lean`, or `managed` to ignore those on the machine.",
+    )
+    lean_backend: Literal["auto", "worker", "portable"] = Field(
+        default="auto",
+        description="`auto` takes the worker, and falls back to the portable backend with a "
+        "warning. `worker` and `portable` insist on one.",
+    )
+    header: str = Field(
+        default="",
+        description="The imports for input that has none, and for goals from editor plug-ins.",
+    )
+    project: Path | None = Field(
+        default=None,
+        description="The Lake project of the default environment. Without one, only Lean's own "
+        "libraries can be imported.",
+    )
+    environments: dict[str, NamedProject] = Field(
+        default={}, description="Further projects by name, each with a `project` and a `header`."
+    )
+    repositories: list[Repository] = Field(
+        default=[],
+        description="The `url` and the full `commits` of each repository that a request's "
+        "`theorem` may name.",
+    )

@@ -1,4 +1,4 @@
-"""The settings of the step model. `docs/models.md` gives each one's effect."""
+"""The settings of the step model."""
 
 from typing import Annotated, Literal, Self
 
@@ -18,28 +18,84 @@ _Word = Annotated[str, Field(min_length=1)]
 
 
 class ModelSettings(BaseModel):
-    backend: Backend | None = None
-    model: _Word | None = None
-    model_url: UrlList = []
-    model_api_key: HeaderSecret = None
-    follow_run: _Word | None = None
-    mix: bool = True
-    mix_wait_seconds: PositiveFloat = 10
+    backend: Backend | None = Field(
+        default=None,
+        description="`builtin`, `vllm`, `ollama`, `llamacpp` or `transformers`. Default: `vllm` "
+        "with `model_url` or `vllm_launch`, and else `builtin`.",
+    )
+    model: _Word | None = Field(
+        default=None,
+        description="The model to ask for, and its name in results. Default: BFS-Prover-V2-7B, by "
+        "its name on Hugging Face or on Ollama.",
+    )
+    model_url: UrlList = Field(
+        default=[],
+        description="The replicas' URLs, as a list or separated by commas. Default: loopback port "
+        "11434 for Ollama, and 8080 for llama.cpp.",
+    )
+    model_api_key: HeaderSecret = Field(
+        default=None, description="Sent as a bearer token, and kept out of logs and errors."
+    )
+    follow_run: _Word | None = Field(
+        default=None,
+        description="Serves that run's promoted checkpoint in place of `model`, mixed as `mix` "
+        "says. A new one takes over once it has answered; requests under way end on "
+        "the old.",
+    )
+    mix: bool = Field(
+        default=True,
+        description='If false, jobs default to `search.policy = "model"`, and editors get only '
+        "the model's tactics.",
+    )
+    mix_wait_seconds: PositiveFloat = Field(
+        default=10,
+        description="How long an editor's merged list waits for the model, retries included. A "
+        "job never waits for it.",
+    )
 
-    model_max_tokens: PositiveInt = 512
-    model_stop: list[_Word] = []
-    model_state_chars: int = Field(6000, ge=64)
-    banned_tactics: list[_Word] = ["sorry", "sorryAx", "admit", "native_decide", "decide +native"]
+    model_max_tokens: PositiveInt = Field(
+        default=512, description="A sample that reaches this length is dropped."
+    )
+    model_stop: list[_Word] = Field(
+        default=[],
+        description="Strings that end a sample, for a model that was not trained to stop.",
+    )
+    model_state_chars: int = Field(
+        default=6000, ge=64, description="A longer state is shortened for the prompt."
+    )
+    banned_tactics: list[_Word] = Field(
+        default=["sorry", "sorryAx", "admit", "native_decide", "decide +native"],
+        description="A sample with one of these is dropped.",
+    )
 
-    model_seconds: PositiveFloat = 60
-    model_retries: NonNegativeInt = 2
-    model_pause_seconds: PositiveFloat = 5
-    model_concurrency: PositiveInt | None = None
-    model_device: _Word | None = None
+    model_seconds: PositiveFloat = Field(default=60, description="The time limit of one request.")
+    model_retries: NonNegativeInt = Field(
+        default=2, description="Further tries, after every replica has been tried once."
+    )
+    model_pause_seconds: PositiveFloat = Field(
+        default=5,
+        description="How long a failed replica, or a failed model in the merged list, is left "
+        "alone.",
+    )
+    model_concurrency: PositiveInt | None = Field(
+        default=None,
+        description="Requests in flight for each replica, or samples in a batch. Default: 128 for "
+        "vLLM, 4 for Ollama and llama.cpp, 32 for transformers.",
+    )
+    model_device: _Word | None = Field(
+        default=None,
+        description="The torch device of the transformers backend. Default: `cuda` if there is "
+        "one.",
+    )
 
-    vllm_launch: bool = False
-    vllm_arguments: list[str] = []
-    vllm_start_seconds: PositiveFloat = 1800
+    vllm_launch: bool = Field(default=False, description="Runs and supervises `vllm serve`.")
+    vllm_arguments: list[str] = Field(
+        default=[],
+        description="Further arguments for `vllm serve`. The host and the port are set for you.",
+    )
+    vllm_start_seconds: PositiveFloat = Field(
+        default=1800, description="How long vLLM may take to become healthy, downloads included."
+    )
 
     @property
     def chosen_backend(self) -> Backend:

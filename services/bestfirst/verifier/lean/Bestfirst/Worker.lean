@@ -1,9 +1,9 @@
 import Bestfirst.Check.Targets
-import Bestfirst.Core.Describe
-import Bestfirst.Core.Extract
+import Bestfirst.File.Describe
+import Bestfirst.Steps.Extract
 import Bestfirst.Core.Part
-import Bestfirst.Core.Plan
-import Bestfirst.Core.Probe
+import Bestfirst.Steps.Plan
+import Bestfirst.Steps.Probe
 
 /-!
 The worker. It imports one header, elaborates files, and runs tactics.

@@ -1,4 +1,4 @@
-import Bestfirst.Core.Document
+import Bestfirst.File.Document
 import Bestfirst.Check.Export
 
 /-! Chooses what the checker is sent of a compiled file. -/

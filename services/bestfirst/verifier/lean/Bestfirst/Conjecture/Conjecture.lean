@@ -1,5 +1,5 @@
 import Bestfirst.Conjecture.Explore
-import Bestfirst.Core.Step
+import Bestfirst.Steps.Step
 
 /-! Gathers the conjectures for a stuck goal, leaves out what is known already, and prints them. -/
 

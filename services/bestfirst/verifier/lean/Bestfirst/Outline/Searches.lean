@@ -1,6 +1,6 @@
 import Bestfirst.Core.Declared
 import Bestfirst.Outline.Invariant
-import Bestfirst.Core.Step
+import Bestfirst.Steps.Step
 import Bestfirst.Outline.Witness
 
 /-!

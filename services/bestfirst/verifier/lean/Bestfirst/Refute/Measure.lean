@@ -1,4 +1,4 @@
-import Bestfirst.Core.Holes
+import Bestfirst.File.Holes
 import Bestfirst.Shared.Terms
 import Bestfirst.Shared.Property
 

@@ -1,5 +1,5 @@
 import Bestfirst.Shared.Terms
-import Bestfirst.Core.Step
+import Bestfirst.Steps.Step
 import Bestfirst.Shared.Property
 
 /-! Looks for values that make a statement false, and for a proof of its negation from them. -/

@@ -1,0 +1,1 @@
+"""The three ways to talk to Lean, each a `Backend`."""

@@ -1,0 +1,1 @@
+"""Proof states as places in the language server's document."""

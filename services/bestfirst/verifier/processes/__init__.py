@@ -1,0 +1,1 @@
+"""Runs Lean processes under limits, and shares the cores among them."""

@@ -1,0 +1,1 @@
+"""Asks Lake about a project, and describes the environment of its files."""

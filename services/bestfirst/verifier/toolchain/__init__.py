@@ -1,0 +1,1 @@
+"""Finds or installs Lean, and confines its programs."""
