@@ -63,7 +63,7 @@ def main():
     parser.add_argument("rows", type=Path)
     parser.add_argument("project", type=Path, nargs="?", help="a built Lake project")
     parser.add_argument("--seconds", type=float, default=10)
-    parser.add_argument("--log", type=argparse.FileType("w"), help="gets each job, for rules.py")
+    parser.add_argument("--log", type=argparse.FileType("w"), help="gets each job")
     options = parser.parse_args()
     rows = [json.loads(line) for line in options.rows.read_bytes().splitlines()]
     lean, jobs = PlainLean(options.project), []

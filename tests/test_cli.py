@@ -2,10 +2,9 @@ import subprocess
 import sys
 
 import pytest
-
-import settings_page
 from rich.console import Console
 
+import settings_page
 from bestfirst.core.contracts.errors import SetupError
 from bestfirst.core.runtime import conda
 from bestfirst.core.settings import Settings, load_settings

@@ -51,7 +51,8 @@ def test_the_manuals_examples_run(server, environment, page):
 
     # `test_wheel.py` installs the command, and the tutorial runs those that need a project.
     shell = [
-        re.sub(r"(?m)^(make|pipx|bestfirst (fix|upgrade|undo)) .*\n", "", b) for b in blocks(page, "sh")
+        re.sub(r"(?m)^(make|pipx|bestfirst (fix|upgrade|undo)) .*\n", "", b)
+        for b in blocks(page, "sh")
     ]
     printed = [run(["bash", "-ec"], block) for block in shell if block]
     printed += [run([sys.executable, "-c"], block) for block in blocks(page, "python")]

@@ -1,5 +1,7 @@
 """Workers leave out earlier proofs and share one lemma index. Neither may change an answer."""
 
+import asyncio
+import json
 from dataclasses import replace
 
 import pytest
@@ -68,3 +70,16 @@ async def test_an_index_is_built_once_and_serves_the_next_service(environment, t
             assert "Nat.mul_comm" in (await questions.premises(verifier, state)).model_dump_json()
         built.append(list(tmp_path.glob("*.index")))
     assert built[0] == built[1] and len(built[0]) == 1
+
+
+async def test_files_that_share_modules_index_each_once(environment, tmp_path):
+    headers = [
+        "import Std.Data.HashSet.Basic",
+        "import Std.Data.HashMap.Basic",
+        "import Std.Sat.CNF",
+    ]
+    async with verifier_with(replace(environment, indexes=(tmp_path,))) as verifier:
+        await asyncio.gather(*map(verifier.index, headers))
+    listed = [path for file in tmp_path.glob("*.json") for path in json.loads(file.read_bytes())]
+    assert len(listed) == len(set(listed))
+    assert any(path.endswith("HashSet/Basic.olean") for path in listed)

@@ -14,7 +14,7 @@ from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.remote.cluster import Cluster
 from bestfirst.core.settings import Settings
 from bestfirst.core.settings.secrets import sha256
-from support import ENDLESS, ROOT, bestfirst, gone, lean_complaints, running, until
+from support import ENDLESS, ROOT, bestfirst, gone, keys, lean_complaints, running, until
 
 GAUSS = (ROOT / "examples/Gauss.lean").read_text()
 
@@ -110,6 +110,44 @@ def test_time_lost_to_an_outage_is_not_taken_for_a_failed_search(stack):
     place = start(stack, 6)  # long enough to need the policy again
     stack.parts("tactic")[0].kill()
     assert statuses(stack, place) == ["queued", "running", "queued", "running", "not_proved"]
+
+
+def replica(stack, folder, **settings):
+    """One more API beside the stack's own, on the same stores."""
+    known = stack.parts("api")[0].environ()
+    names = ("database_url", "redis_url", "verifier_service", "tactic_service", "service_token")
+    shared = {name: known[f"BESTFIRST_{name.upper()}"] for name in names}
+    return running(folder, "api", drain_seconds=0.5, **shared, **settings)
+
+
+def test_a_revoked_key_is_refused_and_its_job_is_kept_for_its_name(stack, tmp_path):
+    ann, bob, renewed = ({"Authorization": f"Bearer {key}"} for key in ("ann", "bob", "new"))
+    with replica(stack, tmp_path, api_keys=keys(ann={}, bob={})) as api:
+        body = {"source": ENDLESS, "budget": {"seconds": 2}, "wait": 0}
+        place = api.http.post("/prove", json=body, headers=ann).headers["Location"]
+    with replica(stack, tmp_path, api_keys=keys(bob={})) as api:
+        assert [api.http.get(place, headers=key).status_code for key in (ann, bob)] == [401, 404]
+    with replica(stack, tmp_path, api_keys={"ann": {"sha256": sha256("new")}}) as api:
+        assert api.http.get(place, headers=ann).status_code == 401
+        job = api.http.get(place, headers=renewed, params={"wait": 60}).json()
+        assert job["status"] == "not_proved"
+
+
+def test_a_watcher_gets_the_result_after_the_api_and_the_workers_are_killed(stack):
+    place, seen = start(stack, 3), []
+    for part in (*stack.parts("api"), *stack.parts("search")):
+        part.kill()
+
+    def look():
+        try:
+            seen.append(stack.http.get(place, params={"wait": 1}).json()["status"])
+        except httpx.TransportError:
+            seen.append("away")
+        return seen[-1] not in ("away", "queued", "running")
+
+    until(look, 120)
+    assert (seen[0], seen[-1]) == ("away", "not_proved")
+    assert stack.http.get(f"{place}/request").json()["source"] == ENDLESS
 
 
 def test_three_replicas_that_migrate_at_once_all_start(stack, postgres_url, redis_url, tmp_path):

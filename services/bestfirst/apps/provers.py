@@ -143,7 +143,7 @@ def open_prover(
         environments = (
             FileEnvironments(settings, console, project)
             if by_file
-            else prepare_environments(settings, console)
+            else prepare_environments(settings, console, early=True)
         )
         with in_process(settings, environments) as service:
             yield Prover(service, environment, by_file)

@@ -56,7 +56,7 @@ def _wiring(
     without_lean = {"api": cluster.api, "tactic": cluster.tactic, "planner": cluster.planner}
     if role in without_lean:
         return without_lean[role](settings)
-    environments = prepare_environments(settings, console, require_all=False)
+    environments = prepare_environments(settings, console, require_all=False, early=role == "all")
     require_boundary(settings, environments.default.sandbox, address, console)
     if not environments.default.sandbox.bwrap:
         hide_memory()

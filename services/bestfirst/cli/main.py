@@ -163,12 +163,18 @@ def setup(config: Config = None) -> None:
 
 
 @app.command()
-def doctor(config: Config = None) -> None:
+def doctor(
+    rules: Annotated[
+        bool, typer.Option("--rules", help="Try each rule that needs a library, in this project.")
+    ] = False,
+    config: Config = None,
+) -> None:
     """Say what is missing, and how to mend it."""
     from bestfirst.apps.doctor import doctor
+    from bestfirst.apps.rule_trials import try_rules
 
     with reported():
-        healthy = doctor(load_settings(config=config), console)
+        healthy = (try_rules if rules else doctor)(load_settings(config=config), console)
     raise typer.Exit(0 if healthy else 1)
 
 

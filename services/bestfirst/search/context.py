@@ -30,6 +30,8 @@ class Services:
     cache: SubgoalCache | None = None
     summon: Summon | None = None
     outage_seconds: Callable[[], float] = float  # for which a service has been out of reach
+    # The share that is done of a worker's first build. Until it ends, only basic steps are on.
+    build_progress: Callable[[], float | None] = lambda: None
 
     def sources(self, choice: str | None, checkpoint: str | None) -> "Sources":
         """With no `choice`, a checkpoint is used alone, and otherwise the settings decide."""

@@ -28,7 +28,8 @@ from bestfirst.verifier.backends.dojo.backend import DojoBackend
 from bestfirst.verifier.backends.dojo.theorems import DojoTheorem
 from bestfirst.verifier.backends.worker.backend import WorkerBackend
 from bestfirst.verifier.environments.registry import Environments
-from bestfirst.verifier.processes.pool import Imports, Pool
+from bestfirst.verifier.processes.imports import Imports
+from bestfirst.verifier.processes.pool import Pool
 from bestfirst.verifier.project.sources import imported_sources
 
 if TYPE_CHECKING:
@@ -143,5 +144,7 @@ class LeanVerifier:
         return DojoTheorem(self._pool, self._settings, imports)
 
     async def _refresh(self, source: Source) -> None:
+        for early in await self._environments.adopt_builds():
+            self._pool.retire(early)
         if outdated := await self._environments.refresh(source):
             self._pool.retire(outdated)

@@ -33,7 +33,16 @@ async def open_local(
         verifier = LeanVerifier(settings, environments)
         stack.push_async_callback(verifier.close)
         planners, cache = await enter(open_planners(settings)), await enter(_open_cache(settings))
-        yield Services(verifier, policy, planners, cache), verifier
+        yield (
+            Services(
+                verifier,
+                policy,
+                planners,
+                cache,
+                build_progress=lambda: environments.build_progress,
+            ),
+            verifier,
+        )
 
 
 @asynccontextmanager

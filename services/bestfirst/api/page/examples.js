@@ -20,11 +20,19 @@ theorem gauss (n : Nat) : 2 * sumTo n = n * (n + 1) := by
   "Logic": `theorem distribute (p q r : Prop) : p ∧ (q ∨ r) ↔ p ∧ q ∨ p ∧ r := by
   sorry
 `,
-  "One that needs a lemma": `def rev : List Nat → List Nat → List Nat
-  | [], acc => acc
-  | x :: xs, acc => rev xs (x :: acc)
+  "One that needs a lemma": `inductive Peano where
+  | zero
+  | succ (n : Peano)
 
-theorem rev_rev (xs : List Nat) : rev (rev xs []) [] = xs := by
+def add : Peano → Peano → Peano
+  | .zero, m => m
+  | .succ n, m => .succ (add n m)
+
+def double : Peano → Peano
+  | .zero => .zero
+  | .succ n => .succ (.succ (double n))
+
+theorem double_eq (n : Peano) : double n = add n n := by
   sorry
 `,
   "A false statement": `theorem oops (xs ys : List Nat) :

@@ -31,7 +31,7 @@ class Bar:
             self._holes[file] = len(job.holes)
             self._done[file] = sum(hole.status is not HoleStatus.SEARCHING for hole in job.holes)
         statuses = [hole.status for hole in job.holes]
-        self.say(f"{file.name}: {report.progress(statuses, job.usage.tactics)}")
+        self.say(f"{file.name}: {job.detail or report.progress(statuses, job.usage.tactics)}")
 
     def finish(self, file: Path) -> None:
         self._done[file] = self._holes.get(file, 0)

@@ -118,7 +118,7 @@ class ProjectRun:
         if plan.where is Where.WARM and not self._settings.url:
             from bestfirst.verifier.environments.registry import bare_environment
 
-            bare_environment(self._settings, self._console, project)  # to show a first build
+            bare_environment(self._settings, self._console, project, early=True)  # to show it
         choice = plan.template.environment
         return self._stack.enter_context(
             open_prover(

@@ -40,6 +40,8 @@ log = logging.getLogger(__name__)
 
 # The priorities down to which every hole is searched, round by round, before any deep search.
 _CHEAP_FLOORS = (-0.25, -1.0)
+_EARLY_SECONDS = 5
+_BUILD_POLL_SECONDS = 0.5
 _TOLERATED_OUTAGE = 0.1  # of a failed search, during which a service may have been away
 _BUSY = 0.7  # of the cores' time; below it, Lean was waiting for the model
 _AT_THE_NAME = re.compile(r"termination|kernel|metavariables|[Uu]nsolved goals|definitional")
@@ -83,7 +85,7 @@ class JobWork:
         """Raises only for an outage, after which the job should start again."""
         try:
             with metering(self.report.usage.lean_seconds):
-                return await self._attempt()
+                return await self._while_building() or await self._attempt()
         except OutageError:
             raise
         except BadRequestError as error:
@@ -109,6 +111,30 @@ class JobWork:
                 hole.status, hole.reason, hole.proof = HoleStatus.NOT_PROVED, reason, None
             if not hole.proof:
                 withdraw_steps(hole, reason)
+
+    async def _while_building(self) -> JobStatus | None:
+        """Tries the basic steps. What they leave waits for the whole worker, budget unspent."""
+        services = self._services
+        if services.build_progress() is None:
+            return None
+        if not self._upgrade:
+            request = self._request.model_copy(update={"planner": "off", "plan": []})
+            first = JobWork(
+                self._settings,
+                services,
+                request,
+                min(self._seconds, _EARLY_SECONDS),
+                self._source.owner,
+            )
+            first._stopping = self._stopping
+            if (status := await first._attempt()) is JobStatus.PROVED:
+                self.report, self.holes = first.report, first.holes
+                return status
+        while (share := services.build_progress()) is not None and not self._stopping.is_set():
+            self.report.detail = f"Waiting for the worker to compile, once: {share:.0%}"
+            await asyncio.sleep(_BUILD_POLL_SECONDS)
+        self.report.detail = None
+        return None
 
     async def _attempt(self) -> JobStatus:
         services, report = self._services, self.report

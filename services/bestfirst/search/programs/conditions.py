@@ -113,7 +113,7 @@ class Conditions:
         if has_bits(node) and not depth and await self._bit_by_bit(node):
             return True
         grind, single = f"grind{listing([*opened, *hints])}", at_one_index(node)
-        by_place = " ∈ " in node.goal and "]!" in node.goal and f"{_BY_PLACE}\n{grind}"
+        by_place = f"{_BY_PLACE}\n{grind}" if " ∈ " in node.goal and "]!" in node.goal else None
         for closer in filter(
             None, ("assumption", "omega", single and f"{single}\n{grind}", grind, by_place)
         ):

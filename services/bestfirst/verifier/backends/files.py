@@ -26,7 +26,8 @@ from bestfirst.verifier.check.final import FinalCheck
 from bestfirst.verifier.document.broken import broken_proofs
 from bestfirst.verifier.document.document import Document, Owner
 from bestfirst.verifier.document.fill import fill, restated, with_negation
-from bestfirst.verifier.processes.pool import Imports, Pool
+from bestfirst.verifier.processes.imports import Imports
+from bestfirst.verifier.processes.pool import Pool
 
 
 class FileBackend(ABC):

@@ -13,7 +13,8 @@ from bestfirst.core.settings import Settings
 from bestfirst.verifier.backends.stepper import Stepper, file_key
 from bestfirst.verifier.document.document import Document
 from bestfirst.verifier.document.headers import Header
-from bestfirst.verifier.processes.pool import ImportFailedError, Imports, Pool
+from bestfirst.verifier.processes.imports import ImportFailedError, Imports
+from bestfirst.verifier.processes.pool import Pool
 from bestfirst.verifier.processes.process import (
     CrashError,
     OutOfMemoryError,

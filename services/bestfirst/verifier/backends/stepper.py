@@ -10,7 +10,8 @@ from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State
 from bestfirst.core.runtime import metrics
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.document.document import BOM
-from bestfirst.verifier.processes.pool import File, Imports, Pool, Worker
+from bestfirst.verifier.processes.imports import Imports
+from bestfirst.verifier.processes.pool import File, Pool, Worker
 from bestfirst.verifier.processes.process import (
     InputError,
     OutOfMemoryError,

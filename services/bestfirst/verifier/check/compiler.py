@@ -16,7 +16,8 @@ from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.document.document import BOM, Command, Document
 from bestfirst.verifier.document.fill import Generated
-from bestfirst.verifier.processes.pool import Imports, Pool
+from bestfirst.verifier.processes.imports import Imports
+from bestfirst.verifier.processes.pool import Pool
 from bestfirst.verifier.processes.process import LeanProcess
 
 Exports = list[dict[str, Any]]  # one for each environment; see `Check/Targets.lean`

@@ -15,7 +15,7 @@ from bestfirst.verifier.check.unchanged import lost_declaration, swallowed
 from bestfirst.verifier.document.auto_bound import number_set_problem, typo_warnings
 from bestfirst.verifier.document.document import Command, Document
 from bestfirst.verifier.document.fill import Filled, fill
-from bestfirst.verifier.processes.pool import Imports
+from bestfirst.verifier.processes.imports import Imports
 from bestfirst.verifier.processes.process import InputError, OverdueError
 
 _CHANGED = "is no longer what was submitted"  # the words of `Check/Compare.lean`

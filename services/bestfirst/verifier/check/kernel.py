@@ -17,7 +17,8 @@ from bestfirst.verifier.check.final import Attempt, FinalCheck, blame, unfinishe
 from bestfirst.verifier.check.judgement import Judgement
 from bestfirst.verifier.document.document import Document
 from bestfirst.verifier.document.fill import Filled
-from bestfirst.verifier.processes.pool import Imports, Pool
+from bestfirst.verifier.processes.imports import Imports
+from bestfirst.verifier.processes.pool import Pool
 from bestfirst.verifier.processes.process import InputError, retrying
 
 

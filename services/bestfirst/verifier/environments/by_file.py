@@ -20,7 +20,9 @@ class FileEnvironments(Environments):
     """A name is the path of a file, or of the project for a text that is none of its files."""
 
     def __init__(self, settings: Settings, console: Console, project: Path | None) -> None:
-        super().__init__(bare_environment(settings, console, project))
+        super().__init__(
+            bare_environment(settings, console, project, early=True), settings=settings
+        )
         self._project = project
         self._edits: dict[str, object] = {}  # of the other files, when Lake was last asked
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)

@@ -4,11 +4,13 @@ A part can compile on a new Lean and still give wrong answers there.
 """
 
 import asyncio
+import math
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,8 @@ from bestfirst.core.settings import Settings
 from bestfirst.verifier.backends.stepper import Stepper
 from bestfirst.verifier.check.compiler import Compilers
 from bestfirst.verifier.check.kernel import KernelCheck
-from bestfirst.verifier.processes.pool import ImportFailedError, Imports, Pool
+from bestfirst.verifier.processes.imports import ImportFailedError, Imports
+from bestfirst.verifier.processes.pool import Pool
 from bestfirst.verifier.processes.process import (
     LeanProcess,
     OutOfMemoryError,
@@ -122,6 +125,18 @@ async def _infers(trial: _Trial) -> bool:
     return any("acc" in row["signature"].rpartition("(h :")[2] for row in rows or ())
 
 
+async def _restores(trial: _Trial) -> bool:
+    snapshots, imports = trial.pool.snapshots, trial.imports
+    snapshots.note_import(imports, math.inf)
+    await snapshots.make(imports, partial(trial.pool.save_imports, imports))
+    texts = [
+        f"theorem t{n} (xs : List Nat) : (xs ++ []).length < xs.length + {n} := by simp"
+        for n in (1, 0, 2)
+    ]
+    found = [await trial.is_valid(text) for text in texts]  # the first may have started before
+    return found == [True, False, True] and snapshots.file(imports) is not None
+
+
 @dataclass(frozen=True)
 class Part:
     title: str
@@ -144,6 +159,7 @@ PARTS = {
         ("program", "invariants", "contracts", "generalized", "instances"),
         _infers,
     ),
+    "Snapshots": Part("Starting from a snapshot of the imports", (), _restores),
 }
 
 

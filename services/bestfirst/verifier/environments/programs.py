@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -50,10 +50,7 @@ class _Report(BaseModel):
 
 def on_toolchain(toolchain: Toolchain, settings: Settings, console: Console) -> Environment:
     """With the backend that `lean_backend` asks for."""
-    portable = Environment(
-        toolchain, None, Sandbox.probe(toolchain.prefix), links=settings.cache_dir / "links"
-    )
-    folder = programs_folder(toolchain, settings)
+    portable, folder = without_worker(toolchain, settings), programs_folder(toolchain, settings)
     for used in (folder, package_folder(toolchain, settings)):
         pruning.mark_used(used)
     for kind in ("programs", "links"):
@@ -86,6 +83,11 @@ def on_toolchain(toolchain: Toolchain, settings: Settings, console: Console) -> 
     )
 
 
+def without_worker(toolchain: Toolchain, settings: Settings) -> Environment:
+    sandbox = Sandbox.probe(toolchain.prefix)
+    return Environment(toolchain, None, sandbox, links=settings.cache_dir / "links")
+
+
 def wants_worker(toolchain: Toolchain, settings: Settings) -> bool:
     return settings.lean_backend == "worker" or (
         settings.lean_backend == "auto" and toolchain.supported
@@ -105,13 +107,28 @@ def programs_folder(toolchain: Toolchain, settings: Settings) -> Path:
     return Path(f"{package_folder(toolchain, settings)}-{digest.hexdigest()[:16]}")
 
 
+def share_built(package: Path) -> float:
+    """Each module is elaborated, and then compiled from C."""
+    build, modules = package / ".lake/build", len([*SOURCES.rglob("*.lean")])
+    done = len([*build.glob("lib/**/*.olean"), *build.glob("ir/**/*.c.o.export")])
+    return min(done / (2 * modules), 0.99)
+
+
+@dataclass(frozen=True)
+class _Progress:
+    package: Path
+
+    def __rich__(self) -> str:
+        return f"Compiling the worker: {share_built(self.package):.0%}"
+
+
 def _ensure_built(bare: Environment, settings: Settings, console: Console) -> _Report:
     """Compile errors and wrong answers are kept. Any other failure is tried again next time."""
     toolchain = bare.toolchain
     folder, package = programs_folder(toolchain, settings), package_folder(toolchain, settings)
 
-    def build(status: str) -> None:
-        with FileLock(f"{package}.lock"), console.status(status):
+    def build() -> None:
+        with FileLock(f"{package}.lock"), console.status(_Progress(package), refresh_per_second=2):
             shutil.copytree(SOURCES, package, copy_function=shutil.copyfile, dirs_exist_ok=True)
             broken = _build(toolchain, package, folder)
             report = _tested(bare, folder, broken)
@@ -122,14 +139,15 @@ def _ensure_built(bare: Environment, settings: Settings, console: Console) -> _R
 
     def first_build() -> None:
         console.print(f"Building the worker for Lean {toolchain.version}: a few minutes, once.")
-        build("Compiling")
+        build()
 
     if not conda.is_complete(folder):
         conda.make_once(folder, console, first_build)
     elif not (report := _Report.read(folder)).is_final:
         if not os.access(folder, os.W_OK):  # as in an image
             return _tested(bare, folder, report.failures)
-        build("Testing the worker again")
+        console.print("Testing the worker again.")
+        build()
     return _Report.read(folder)
 
 

@@ -13,6 +13,7 @@ from bestfirst.core.contracts.errors import BadRequestError, ProjectError, Setup
 from bestfirst.core.contracts.verifier import Source
 from bestfirst.core.runtime.projects import is_project
 from bestfirst.core.settings import Settings
+from bestfirst.verifier.environments.first_use import FirstBuild, at_once
 from bestfirst.verifier.environments.programs import on_toolchain
 from bestfirst.verifier.environments.repositories import traced_environment
 from bestfirst.verifier.project.environment import Environment
@@ -34,7 +35,9 @@ class Environments:
         default: Environment,
         others: Mapping[Key, Environment] = {},
         failures: Mapping[Key, SetupError] = {},
+        settings: Settings | None = None,  # with which the interpreted ones were made
     ) -> None:
+        self._settings = settings
         self._all: dict[Key, Environment] = {None: default, **others}
         self._failures = failures
 
@@ -56,6 +59,28 @@ class Environments:
             raise BadRequestError("That repository and commit are not listed (repositories).")
         raise BadRequestError(f"There is no environment named `{source.environment}`.")
 
+    @property
+    def build_progress(self) -> float | None:
+        """The share that is done of the workers that are still being compiled, if any is."""
+        shares = (build.progress for _, build in self._first_builds())
+        return min((share for share in shares if share is not None), default=None)
+
+    async def adopt_builds(self) -> list[Environment]:
+        """Moves to the native workers that are ready. Returns the environments they replace."""
+        replaced = []
+        for key, build in self._first_builds():
+            if build.progress is None and (early := self._all[key]).is_interpreted:
+                self._all[key] = await build.finished(early)
+                replaced.append(early)
+        return replaced
+
+    def _first_builds(self) -> list[tuple[Key, FirstBuild]]:
+        return [
+            (key, FirstBuild(each.toolchain, self._settings))
+            for key, each in self._all.items()
+            if each.is_interpreted and self._settings
+        ]
+
     async def refresh(self, source: Source) -> Environment | None:
         """Returns the environment that has gone out of date, if the source's has."""
         old = self.of(source)
@@ -75,13 +100,14 @@ def _address(url: str) -> str:
 
 
 def prepare_environments(
-    settings: Settings, console: Console, *, require_all: bool = True
+    settings: Settings, console: Console, *, require_all: bool = True, early: bool = False
 ) -> Environments:
     """Installs, builds and traces whatever they lack.
 
     Without `require_all`, one good environment is enough. The others refuse their requests.
+    With `early`, a worker that has not been compiled yet is interpreted in the meantime.
     """
-    prepare = partial(prepare_environment, settings, console)
+    prepare = partial(prepare_environment, settings, console, early=early)
     recipes: dict[Key, Callable[[], Environment]] = {
         None: partial(prepare, settings.project, settings.header)
     }
@@ -101,7 +127,7 @@ def prepare_environments(
                 raise
             log.error("The environment %s could not be set up: %s", key or "default", error)
             failures[key] = error
-    return Environments(next(iter(good.values())), good, failures)
+    return Environments(next(iter(good.values())), good, failures, settings)
 
 
 def prepare_environment(
@@ -110,12 +136,16 @@ def prepare_environment(
     project: Path | None = None,
     header: str = "",
     file: Path | None = None,
+    *,
+    early: bool = False,
 ) -> Environment:
-    bare = replace(bare_environment(settings, console, project), header=header)
+    bare = replace(bare_environment(settings, console, project, early=early), header=header)
     return in_project(bare, project.resolve(), file) if project else bare
 
 
-def bare_environment(settings: Settings, console: Console, project: Path | None) -> Environment:
+def bare_environment(
+    settings: Settings, console: Console, project: Path | None, *, early: bool = False
+) -> Environment:
     """On the project's toolchain, without its libraries."""
     if project and not is_project(project):
         raise ProjectError(f"{project} is no Lake project: it has no lakefile.")
@@ -124,4 +154,4 @@ def bare_environment(settings: Settings, console: Console, project: Path | None)
         if project
         else ensure_toolchain(settings, console)
     )
-    return on_toolchain(toolchain, settings, console)
+    return (at_once if early else on_toolchain)(toolchain, settings, console)

@@ -1,18 +1,20 @@
 """Warm Lean processes, kept by what they have imported, with one running on each core."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
 from bestfirst.core.contracts.errors import UnavailableError
-from bestfirst.core.contracts.wire import Theorem
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.processes.core_queue import CoreQueue
+from bestfirst.verifier.processes.imports import ImportFailedError, Imports
 from bestfirst.verifier.processes.process import (
     CrashError,
     KilledError,
@@ -21,6 +23,7 @@ from bestfirst.verifier.processes.process import (
     OverdueError,
     RefusedError,
 )
+from bestfirst.verifier.processes.snapshots import Snapshots
 from bestfirst.verifier.project.environment import Environment, Program
 
 T = TypeVar("T")
@@ -29,19 +32,6 @@ _SPARE_HEADERS = 2
 _KNOWN_FILES = 256
 # For this long, requests queue for the one worker that has a file. Most easy goals take less.
 _SPREAD_AFTER_SECONDS = 0.15
-
-
-class ImportFailedError(Exception):
-    """The header names something that the environment does not have."""
-
-
-@dataclass(frozen=True)
-class Imports:
-    environment: Environment
-    header: str
-    program: Program = "worker"
-    owner: str = ""
-    theorem: Theorem | None = None  # a LeanDojo process serves only one
 
 
 @dataclass(eq=False)
@@ -77,6 +67,7 @@ class Pool:
         self._processes: set[LeanProcess] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._modules: LRUCache[Imports, list[list[str]]] = LRUCache(_KNOWN_FILES)
+        self.snapshots = Snapshots()
         self._spread_at: LRUCache[str, float] = LRUCache(_KNOWN_FILES)
 
     @asynccontextmanager
@@ -117,12 +108,25 @@ class Pool:
             if process and not kept:
                 process.kill()
                 self.start_spare(imports)
+                if self.snapshots.is_wanted(imports):
+                    self.own(self.snapshots.make(imports, partial(self.save_imports, imports)))
+
+    async def save_imports(self, imports: Imports, file: Path) -> None:
+        async with self.writer(imports, file.parent, behind=True) as process:
+            await process.call({"op": "snapshot", "path": str(file)}, self._settings.load_seconds)
 
     @asynccontextmanager
-    async def writer(self, imports: Imports, folder: Path) -> AsyncIterator[LeanProcess]:
-        """A process of its own that may write to the folder. It must be sent no submitted text."""
-        async with self._cores.turn(imports.owner):
+    async def writer(
+        self, imports: Imports, folder: Path, *, behind: bool = False
+    ) -> AsyncIterator[LeanProcess]:
+        """A process of its own that may write to the folder. It must be sent no submitted text.
+
+        One that works `behind` the others takes no turn, and gets the time that they leave.
+        """
+        async with nullcontext() if behind else self._cores.turn(imports.owner):
             process = (await self._start(imports, folder)).process
+            if behind:
+                process.give_way()
             try:
                 yield process
             finally:
@@ -183,6 +187,7 @@ class Pool:
                 task.cancel()
             await asyncio.wait(self._tasks)
         await asyncio.gather(*(process.close() for process in self._processes))
+        self.snapshots.close()
 
     async def start_bare(
         self,
@@ -292,20 +297,20 @@ class Pool:
         return worker.process
 
     async def _start(self, imports: Imports, writable: Path | None = None) -> Worker:
-        environment, seconds = imports.environment, self._settings.load_seconds
-        request: dict[str, Any] = {
-            "op": "load",
-            "header": imports.header,
-            "module": environment.module,
-            "file_name": str(environment.file or "<input>"),
-            "options": environment.options,
-            "dynlibs": [str(path) for path in environment.dynlibs],
-            "plugins": [str(path) for path in environment.plugins],
-            "states": self._settings.worker_states,
-        }
-        if imports.theorem:
-            request |= {"traced": str(environment.traced), **imports.theorem.model_dump()}
-        process = await self.start_bare(environment, imports.program, writable)
+        if snapshot := self.snapshots.file(imports):
+            try:
+                return await self._load(imports, writable, str(snapshot))
+            except (ImportFailedError, UnavailableError):
+                self.snapshots.give_up(imports)
+        start = time.monotonic()
+        worker = await self._load(imports, writable, None)
+        self.snapshots.note_import(imports, time.monotonic() - start)
+        return worker
+
+    async def _load(self, imports: Imports, writable: Path | None, snapshot: str | None) -> Worker:
+        seconds = self._settings.load_seconds
+        request = imports.request | {"states": self._settings.worker_states, "snapshot": snapshot}
+        process = await self.start_bare(imports.environment, imports.program, writable)
         try:
             self._modules[imports] = await process.call(request, seconds) or []
         except BaseException as error:

@@ -25,6 +25,7 @@ _IDLE_POLL_SECONDS = 30
 GRACE_SECONDS = 1.5  # for an interrupted request to end
 _OUTPUT_TAIL_BYTES = 1000
 _EXIT_SECONDS = 1  # from the end of its replies until its exit status is known
+_NICEST = 19
 _MOST_KILLS = 5
 _RETRY_PAUSE_SECONDS = 0.1  # in which the pool learns of the others that died with it
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -89,6 +90,13 @@ async def retrying(work: Callable[[], Awaitable[T]]) -> T:
                 raise
             crashed = True
         await asyncio.sleep(_RETRY_PAUSE_SECONDS)
+
+
+def give_way(leader: int) -> None:
+    """Gives a session's processes the lowest priority. Linux also weighs the session itself."""
+    with suppress(OSError):
+        os.setpriority(os.PRIO_PGRP, leader, _NICEST)
+        Path(f"/proc/{leader}/autogroup").write_text(str(_NICEST), encoding="ascii")
 
 
 class LeanProcess:
@@ -208,6 +216,9 @@ class LeanProcess:
                 await self.close()
             except UnavailableError:
                 pass
+
+    def give_way(self) -> None:
+        give_way(self._child.pid)
 
     def kill(self) -> None:
         if self.alive:

@@ -38,6 +38,7 @@ class Environment:
     traced: Path | None = None  # LeanDojo's copy of the repository
     build: Build = field(default_factory=Build)  # changes when a library is built again
     indexes: tuple[Path, ...] = ()  # folders of lemma indexes; new ones go into the last
+    is_interpreted: bool = False  # its native programs are still being compiled
     parts_off: tuple[str, ...] = ()  # the worker's optional parts that it lacks
     questions_off: tuple[str, ...] = ()  # that those would have answered
     warnings: tuple[str, ...] = ()  # for every result

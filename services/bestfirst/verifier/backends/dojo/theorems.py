@@ -12,7 +12,8 @@ from bestfirst.core.contracts.verifier import Checked, Fetched, Opened, OpenHole
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.backends.portable.audit import listed_axioms
 from bestfirst.verifier.check.judgement import SORRY, Axiom, Judgement, kind_by_name
-from bestfirst.verifier.processes.pool import ImportFailedError, Imports, Pool
+from bestfirst.verifier.processes.imports import ImportFailedError, Imports
+from bestfirst.verifier.processes.pool import Pool
 from bestfirst.verifier.processes.process import retrying
 
 _PLAIN = (

@@ -14,7 +14,8 @@ from bestfirst.verifier.backends.portable.reader import scratch_folder
 from bestfirst.verifier.backends.portable.reading import document_of
 from bestfirst.verifier.backends.portable.text import Text
 from bestfirst.verifier.document.document import Document
-from bestfirst.verifier.processes.pool import Imports, Pool
+from bestfirst.verifier.processes.imports import Imports
+from bestfirst.verifier.processes.pool import Pool
 
 _MODULE = "BestfirstChecked"
 _LISTED = re.compile(r"'.*' (?:does not depend on any axioms|depends on axioms: \[(.*)\])\s*", re.S)

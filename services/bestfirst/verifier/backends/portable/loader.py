@@ -9,7 +9,7 @@ from bestfirst.verifier.backends.loader import Loader
 from bestfirst.verifier.document.auto_bound import NUMBER_SETS, AutoBound
 from bestfirst.verifier.document.document import BOM, Document
 from bestfirst.verifier.document.headers import Header, header_by_layout
-from bestfirst.verifier.processes.pool import Imports
+from bestfirst.verifier.processes.imports import Imports
 
 _UNKNOWN_NAME = re.compile(r"[Uu]nknown identifier [`']([^\s.]+)[`']")
 _AUTO_IMPLICIT_ON = re.compile(r"(set_option\s+autoImplicit\s+)true")

@@ -9,12 +9,13 @@ from bestfirst.core.settings import Settings
 from bestfirst.verifier.backends.files import FileBackend
 from bestfirst.verifier.backends.loader import EnvironmentOf
 from bestfirst.verifier.backends.worker.background import with_source, with_sources
-from bestfirst.verifier.backends.worker.indexes import BUILD_SECONDS, Indexes
+from bestfirst.verifier.backends.worker.indexes import Indexes
 from bestfirst.verifier.backends.worker.loader import WorkerLoader
 from bestfirst.verifier.check.compiler import Compilers
 from bestfirst.verifier.check.kernel import KernelCheck
 from bestfirst.verifier.document.document import BOM
-from bestfirst.verifier.processes.pool import ImportFailedError, Imports, Pool
+from bestfirst.verifier.processes.imports import ImportFailedError, Imports
+from bestfirst.verifier.processes.pool import Pool
 
 _EXTRACTION_SLACK = 4  # it runs every step again, and nested steps more than once
 
@@ -36,7 +37,7 @@ class WorkerBackend(FileBackend):
     async def index(self, source: Source) -> None:
         """Has the lemmas of its imports indexed, however long that takes."""
         if self.answers(source, "premises"):
-            await self._indexes.complete(await self.loader.imports(source), BUILD_SECONDS)
+            await self._indexes.complete(await self.loader.imports(source), wait=True)
 
     async def extract(self, source: Source) -> list[Extracted]:
         request = {"op": "extract", "text": source.text.removeprefix(BOM)}
@@ -76,7 +77,8 @@ class WorkerBackend(FileBackend):
         incomplete = bool(coverage.missing)
         reply = await stepper.ask(state, "premises", {"indexes": coverage.files})
         if reply and reply["needs_library"] and incomplete:
-            if not await self._indexes.complete(imports):
-                return reply | {"complete": False}
-            reply = await stepper.ask(state, "premises", {"indexes": coverage.files})
+            known, complete = len(coverage.files), await self._indexes.complete(imports)
+            if len(coverage.files) > known:
+                reply = await stepper.ask(state, "premises", {"indexes": coverage.files})
+            return reply and reply | ({} if complete else {"complete": False})
         return reply

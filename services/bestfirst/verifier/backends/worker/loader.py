@@ -12,7 +12,8 @@ from bestfirst.verifier.backends.loader import EnvironmentOf, Loader
 from bestfirst.verifier.check.compiler import Compilers
 from bestfirst.verifier.document.document import Command, Document
 from bestfirst.verifier.document.headers import Header, HeaderReader
-from bestfirst.verifier.processes.pool import Imports, Pool
+from bestfirst.verifier.processes.imports import Imports
+from bestfirst.verifier.processes.pool import Pool
 from bestfirst.verifier.processes.process import retrying
 
 

@@ -11,7 +11,7 @@ The worker. It imports one header, elaborates files, and runs tactics.
 It owns no state that matters. A request names a state by its recipe (file, goal, tactic path), and
 whatever the caches lack is replayed.
 
-Its `main` is written by `verifier/programs.py`, with the optional parts that build.
+Its `main` is written by `environments/programs.py`, with the optional parts that build.
 -/
 
 open Lean Elab Bestfirst
@@ -27,13 +27,16 @@ structure Worker where
 def load (parts : List (IO Part)) (request : Request) : IO Worker := do
   let options := (← request.get (Array (String × String)) "options").foldl
     (fun options (name, value) => options.set name.toName value) ({} : Options)
-  let imported ← importForElaboration (← request.get String "header")
-    (← request.get String "module").toName options
-    (← request.get _ "dynlibs") (← request.get _ "plugins")
-  return { imported := { imported with env := markLibraries imported.env }
+  let (parts, module) := (← parts.mapM id, (← request.get String "module").toName)
+  let env ← match ← request.get (Option String) "snapshot", parts.findSome? (·.restore?) with
+    | some file, some restore => (·.setMainModule module) <$> restore file options
+    | _, _ =>
+      let (dynlibs, plugins) := (← request.get _ "dynlibs", ← request.get _ "plugins")
+      markLibraries <$> importForElaboration (← request.get String "header") module options dynlibs plugins
+  return { imported := ← firstState env options
            fileName := ← request.get String "file_name"
            commands := ← LruCache.new 2000, documents := ← LruCache.new 16
-           states := ← LruCache.new (← request.get Nat "states"), parts := ← parts.mapM id }
+           states := ← LruCache.new (← request.get Nat "states"), parts }
 
 /-- The imported modules that declare something, each as the parts of its name. -/
 def modulesOf (env : Environment) : Array (List String) :=

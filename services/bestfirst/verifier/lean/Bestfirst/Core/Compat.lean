@@ -22,7 +22,7 @@ def parseHeader (text : String) : IO (HeaderSyntax × Parser.ModuleParserState �
 
 /-- Import for elaboration. This runs the initializers of the imported modules. -/
 def importForElaboration (header : String) (mainModule : Name) (options : Options)
-    (dynlibs plugins : Array String) : IO Command.State := do
+    (dynlibs plugins : Array String) : IO Environment := do
   let (stx, _, _) ← parseHeader header
   dynlibs.forM (loadDynlib ⟨·⟩)
   unsafe enableInitializersExecution
@@ -31,6 +31,10 @@ def importForElaboration (header : String) (mainModule : Name) (options : Option
     (mainModule := mainModule)
   if let some message := messages.toList.find? (·.severity == .error) then
     throw <| .userError (← message.data.toString)
+  return env
+
+/-- The state before a file's first command. The imports have declared the options that it may have. -/
+def firstState (env : Environment) (options : Options) : IO Command.State :=
   return Command.mkState env {} (← Language.Lean.reparseOptions options)
 
 /-- Import declarations alone, proofs included. No code of the imported modules runs. -/
@@ -109,7 +113,7 @@ private def implicitLambdas : TermElabM (Array FVarId) := do
     scope := scope - 1
   return found.toArray
 
-builtin_initialize
+initialize
   Term.termElabAttribute.addBuiltin ``Parser.Term.sorry ``Term.elabSorry fun stx type? => do
     pushInfoLeaf (.ofCustomInfo { stx, value := .mk (SorryMark.mk (← getEnv) (← implicitLambdas)) })
     Term.elabSorry stx type?

@@ -6,7 +6,7 @@ open Lean
 
 namespace Bestfirst
 
-private builtin_initialize libraryRoots : EnvExtension (Array Name) ← registerEnvExtension (pure #[]) (asyncMode := .local)
+private initialize libraryRoots : EnvExtension (Array Name) ← registerEnvExtension (pure #[]) (asyncMode := .local)
 
 /-- A package of which more constants are imported counts as a library. -/
 private def largestProject := 40000

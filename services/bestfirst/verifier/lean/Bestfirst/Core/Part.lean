@@ -20,6 +20,8 @@ structure Part where
   questions : List (String × (Question → TermElabM Json)) := []
   /-- Its answers to requests about the imports. -/
   requests : List (String × (Request → Environment → IO Json)) := []
+  /-- Gives the imports from a file that it has written, in the place of importing them. -/
+  restore? : Option (String → Options → IO Environment) := none
   /-- Runs once on the state of a hole. -/
   prepare : ProofState → MetaM ProofState := pure
   /-- Runs tactics in the place of `Bestfirst.step`. -/

@@ -35,6 +35,9 @@ private def listen (input : IO.FS.Handle) (queue : Std.CloseableChannel.Sync (St
 def serve (arguments : List String) (answer : String → Request → IO Json) : IO UInt32 := do
   let [requests, replies] := arguments | throw <| .userError "usage: PROGRAM REQUESTS REPLIES"
   initSearchPath (← findSysroot)
+  -- An interpreted program has its own modules on the path, where they could hide a project's.
+  let own ← IO.getEnv "OWN_LEAN_PATH"
+  searchPathRef.modify (·.filter (own != ·.toString))
   let input ← IO.FS.Handle.mk requests .read
   let output ← IO.FS.Handle.mk replies .write
   let send (kind : String) (value : Json) : IO Unit := do

@@ -20,7 +20,7 @@ private partial def stepsOf (stx : Syntax) : Array Syntax :=
   let own := if stx.isOfKind ``Parser.Tactic.tacticSeq1Indented then stx[0].getSepArgs else #[]
   own.filter (!focuses ·) ++ stx.getArgs.flatMap stepsOf
 
-private def textOf (map : FileMap) (stx : Syntax) (stop := stx.getTailPos?.getD 0) : String :=
+private def dedented (map : FileMap) (stx : Syntax) (stop := stx.getTailPos?.getD 0) : String :=
   let start := stx.getPos?.getD 0
   let margin := "".pushn ' ' (map.toPosition start).column
   trim ((slice map.source start stop).replace ("\n" ++ margin) "\n")
@@ -30,9 +30,9 @@ private def tacticOf (map : FileMap) (stx : Syntax) : String := Id.run do
   let listed := (stx.getArgs.back?.getD .missing)[0]
   let alternatives := listed[2].getArgs
   unless listed.isOfKind ``Parser.Tactic.inductionAlts && !alternatives.isEmpty do
-    return textOf map stx
-  let head := textOf map stx (alternatives[0]!.getPos?.getD 0)
-  return alternatives.foldl (init := head) fun text each => s!"{text}\n{textOf map each[0]} => ?_"
+    return dedented map stx
+  let head := dedented map stx (alternatives[0]!.getPos?.getD 0)
+  return alternatives.foldl (init := head) fun text each => s!"{text}\n{dedented map each[0]} => ?_"
 
 /-- Only a tactic that works on that state alone makes a pair. -/
 private def pairAt (state : ProofState) (limits : Limits) (tactic : String) : IO (Option Pair) := do
@@ -70,7 +70,7 @@ def extractTheorem (map : FileMap) (stx : Syntax) (trees : Array InfoTree) (grou
   if proof.isOfKind ``Parser.Command.declValSimple && !proof[1].isOfKind ``Parser.Term.byTactic then
     if let some (context, .ofTermInfo term) := visits[key proof[1]]? then
       if let some state ← termState context term owner limits then
-        pairs := pairs ++ (← pairAt state limits s!"exact {textOf map proof[1]}").toArray
+        pairs := pairs ++ (← pairAt state limits s!"exact {dedented map proof[1]}").toArray
   for each in (stepsOf proof).insertionSort (·.getPos?.getD 0 < ·.getPos?.getD 0) do
     if let some (context, .ofTacticInfo { goalsBefore := goal :: rest, mctxBefore, .. }) := visits[key each]? then
       let state := { ProofState.atHole context mctxBefore goal owner with goals := goal :: rest }
