@@ -40,7 +40,9 @@ def seconds(here, project, *words):
 if __name__ == "__main__":
     toolchain = prepare_environment(Settings(), Console(stderr=True)).toolchain
     with tempfile.TemporaryDirectory() as scratch, machine(toolchain) as here:
-        project = chain(Path(sys.argv[1] if sys.argv[1:] else scratch), FILES, "by omega")
+        project = Path(sys.argv[1] if sys.argv[1:] else scratch)
+        if not (project / "lakefile.toml").exists():
+            chain(project, FILES, "by omega")
         seconds(here, project, "lake", "build")
         for words in (("lake", "build"), ("bestfirst", "fix")):
             median = statistics.median(seconds(here, project, *words) for _ in range(RUNS))

@@ -66,7 +66,9 @@ private def ownText : CoreM (Array (Nat × Nat) × Array (Nat × Nat)) := do
   let mut pos := afterHeader.pos
   while !input.atEnd pos do
     let token := run (Parser.tokenFn []) pos
-    let word := if token.hasError then "" else token.stxStack.back.getAtomVal
+    -- A tactic's name is no reserved word, so it comes as an identifier.
+    let word := if token.hasError then "" else
+      if token.stxStack.back.getId == `bestfirst then "bestfirst" else token.stxStack.back.getAtomVal
     let mut after := token
     if word == "bestfirst" then
       after := run (Parser.categoryParser `tactic Parser.leadPrec).fn pos

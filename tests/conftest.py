@@ -16,7 +16,8 @@ from bestfirst.verifier.environments.registry import Environments, prepare_envir
 from bestfirst.verifier.service import LeanVerifier
 from support import answers, running, started, until
 
-# A shell's background job ignores SIGINT, and so would the programs that the tests interrupt.
+# A shell's background job ignores SIGINT, and `nohup` SIGHUP. So would the programs under test.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # torch's threads spin while they wait for each other, which is slow on cores that are shared.
 os.environ["OMP_NUM_THREADS"] = "1"

@@ -11,6 +11,7 @@ import support
 from bestfirst.core.settings import Settings
 from bestfirst.planner.model import ModelPlanner
 from bestfirst.tactic.builtin.policy import BuiltinPolicy
+from bestfirst.verifier.environments.parts import PARTS
 from standin import serving
 
 KEY = "sk-never-shown"
@@ -74,9 +75,23 @@ async def planner_at(url, **settings):
         yield settings, planner
 
 
+class WithoutInvariants:
+    """A verifier whose part for programs is off. That part proves `TWICE` with no model."""
+
+    def __init__(self, verifier):
+        self._verifier = verifier
+
+    def __getattr__(self, name):
+        return getattr(self._verifier, name)
+
+    async def ask(self, state, question, arguments):
+        is_off = question in PARTS["Programs"].questions
+        return None if is_off else await self._verifier.ask(state, question, arguments)
+
+
 async def work_on(verifier, settings, planners, source=TWICE, policy=None, **fields):
     return await support.work_on(
-        verifier, settings, planners, source, policy or Watched(), **fields
+        WithoutInvariants(verifier), settings, planners, source, policy or Watched(), **fields
     )
 
 

@@ -119,7 +119,7 @@ async def test_repair_changes_no_text_outside_the_damaged_proofs(
 ):
     """The sample's proofs are easy, so its job ends early. The library's need not be found."""
     sound = sample("\r\n") if name == "sample" else library_file(environment)
-    file, policy = damaged(sound, seed), Scripted("omega", "simp_all", "grind")
+    file, policy = damaged(sound, seed), Scripted("omega", "rfl", "simp_all", "grind")
     status, report = await work_on(
         backend, Settings(), [], file.text, policy, repair=True, budget={"seconds": seconds}
     )

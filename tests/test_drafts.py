@@ -69,7 +69,9 @@ async def test_a_wrong_step_is_mended_without_asking_again(verifier, environment
 
 async def test_a_made_up_name_gets_real_ones_and_the_conversation_only_grows(verifier):
     reasoner = Reasoner(fenced("exact List.reverse_reversed xs"), fenced(FALSE), fenced(RIGHT))
-    status, _ = await drafted(verifier, reasoner, {"planner_depth": 0}, budget=SHORT)
+    status, _ = await drafted(
+        verifier, reasoner, {"planner_depth": 0, "planner_method": "draft"}, budget=SHORT
+    )
     first, second, third = reasoner.conversations
     assert (status, second[:1], third[:3]) == ("proved", first, second)
     assert "exact <error>List.reverse_reversed</error> xs" in second[2]

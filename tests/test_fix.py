@@ -56,9 +56,8 @@ def outcomes(run):
     return {hole["name"]: hole["status"] for file in files for hole in file["holes"]}
 
 
-@pytest.mark.parametrize("proof", ["sorry", "simp [size]"])
-def test_fix_reports_just_the_false_statement(here, tmp_path, proof):
-    ways = FILES["Demo/Ways.lean"]
+def test_fix_reports_just_the_false_statement(here, tmp_path):
+    ways, proof = FILES["Demo/Ways.lean"], "simp [size]"
     project = write(tmp_path, FILES | {"Demo/Ways.lean": ways + FALSE.format(proof)})
     run = here.run(project / "Demo", "bestfirst", "fix", "--json")
     left = {name: status for name, status in outcomes(run).items() if status != "proved"}

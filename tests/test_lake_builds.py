@@ -8,7 +8,7 @@ import pytest
 
 from bestfirst.core.contracts.errors import ProjectError
 from bestfirst.core.contracts.verifier import Source
-from bestfirst.verifier import project as projects
+from bestfirst.verifier.project import setup as projects
 from lake_project import build, write
 from support import ROOT, verifier_with
 

@@ -58,6 +58,12 @@ def policy(request, policies):
     return policies[request.param]
 
 
+class ModelAlone:
+    def __init__(self, policy):
+        self.profile = policy.profile.model_copy(update={"model": policy.profile})
+        self.propose = policy.propose
+
+
 def tactics(proposal):
     return [candidate.tactic for candidate in proposal.candidates]
 
@@ -118,7 +124,7 @@ async def test_a_score_is_the_mean_over_the_tokens(policies, backend):
 async def test_a_search_runs_the_tactics_of_a_real_model(policies, backend, verifier):
     policy = policies[backend]
     graph, root = await rooted(verifier, "example (a b : Nat) : a + b = b + a := by sorry")
-    shared = context(verifier, policy, graph, passes=2, agents=2, expansions=2)
+    shared = context(verifier, ModelAlone(policy), graph, passes=2, agents=2, expansions=2)
     await search(shared, root, 300)
     assert {edge.candidate.policy for edge in root.edges.values()} == {policy.profile.name}
     assert shared.usage.model_calls >= 2 and shared.usage.tokens > 0

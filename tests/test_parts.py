@@ -1,5 +1,6 @@
 """A part of the worker that does not work on a toolchain is switched off, and proving goes on."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -51,25 +52,20 @@ async def proved_on(toolchain, settings):
     return report
 
 
-async def test_parts_that_do_not_compile_are_left_out(environment, sources, settings):
-    broken = [part for part in PARTS if part != "Premises"]
-    for part in broken:
-        change(sources / f"{part}.lean", "IO Part", "IO Gone")
-    report = await proved_on(environment.toolchain, settings)
-    assert report.setup.check == "kernel"
-    for part, warning in zip(broken, report.warnings, strict=True):
-        assert warning.startswith(f"{PARTS[part].title} is switched off")
-        assert f"{part}.lean" in warning
-
-
-def test_doctor_names_a_part_that_compiles_and_gives_wrong_answers(environment, sources, settings):
+async def test_parts_that_do_not_compile_or_answer_wrongly_are_left_out(
+    environment, sources, settings
+):
+    change(sources / "Outline.lean", "IO Part", "IO Gone")
     change(sources / "Refute.lean", "asked.limits statement", "asked.limits (Lean.mkNot statement)")
+    report = await proved_on(environment.toolchain, settings)
+    uncompiled, wrong = report.warnings
+    assert report.setup.check == "kernel"
+    assert uncompiled.startswith(f"{PARTS['Outline'].title} is switched off")
+    assert "Outline.lean" in uncompiled
+    assert wrong == "Refutation is switched off. On Lean 4.33.0 it fails its self-test."
     console = Console(record=True, width=300)
-    assert programs.on_toolchain(environment.toolchain, settings, console).parts_off == ("Refute",)
-    assert doctor(settings, console)
-    assert (
-        "Refutation is switched off. On Lean 4.33.0 it fails its self-test" in console.export_text()
-    )
+    assert await asyncio.to_thread(doctor, settings, console)
+    assert wrong in console.export_text()
 
 
 @pytest.mark.parametrize("mishap", ["time", "memory", "kill"])

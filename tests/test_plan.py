@@ -47,7 +47,13 @@ async def test_a_plan_proves_what_plain_search_misses(verifier, environment):
     assert (report.usage.planner_calls, report.usage.planner_tokens) == (1, 100)
     assert "Lean 4." in reasoner.prompts[0]
     assert "Mathlib is not available" in reasoner.prompts[0]
-    assert set(reasoner.requests[0].body) == {"model", "messages", "stream", "stream_options"}
+    assert set(reasoner.requests[0].body) == {
+        "model",
+        "messages",
+        "stream",
+        "stream_options",
+        "max_completion_tokens",
+    }
 
 
 @pytest.mark.parametrize(

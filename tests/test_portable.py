@@ -235,7 +235,7 @@ def helped (k : Nat) (e : 0 < k) : Nat := go.val where go : Fin k := ⟨0, sorry
 async def test_a_lean_that_cannot_compile_the_reader_is_refused(environment, tmp_path, monkeypatch):
     (script := tmp_path / "Reader.lean").write_text("def main := gone")
     monkeypatch.setattr(reader, "_SCRIPT", script)
-    monkeypatch.setattr(reader, "_compiled", reader._compiled.__wrapped__)
+    monkeypatch.setattr(reader, "_kept", reader._kept.__wrapped__)
     async with verifier_with(replace(environment, programs=None)) as verifier:
         with pytest.raises(UnavailableError, match="cannot tell where a file's commands end"):
             await verifier.open(Source("theorem t : 1 = 1 := sorry"))

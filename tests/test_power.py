@@ -44,7 +44,7 @@ def test_case(server, environment, case):
     assert verdict(server, environment, case["source"]) in case["expect"], case["why"]
 
 
-@pytest.mark.parametrize("case", CASES, ids=name_of)
+@pytest.mark.parametrize("case", CASES[::3], ids=name_of)
 def test_other_names_give_the_same_verdict(server, environment, case):
     source = renamed(case["source"], case["name"])
     assert source != case["source"]

@@ -113,7 +113,7 @@ def test_only_sets_unrelated_errors_aside(server, only, status):
 def test_a_failed_search_reports_open_goals_and_its_budget(server):
     source = "opaque p : Nat → Prop\ntheorem t : ∀ n, n = n ∧ p n := by sorry"
     job = server.prove(source, 5, planner="off", budget={"passes": 2}, search={"seed": 7})
-    assert "n : Nat\n⊢ p n" in job["holes"][0]["open_goals"]
+    assert "n : Nat\n⊢ n = n ∧ p n" in job["holes"][0]["open_goals"]
     assert job["result"] == source
     assert job["usage"]["passes"] == 2
     assert (job["setup"]["lean"][:2], job["setup"]["search"]["seed"]) == ("4.", 7)

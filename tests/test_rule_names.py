@@ -14,7 +14,7 @@ open Lean in
 run_meta
   let env ← getEnv
   let found := ("{}".splitOn " ").filter (Linter.isDeprecated env ·.toName)
-  throwError (String.intercalate " " found)
+  (throwError (String.intercalate " " found) : MetaM Unit)
 """
 
 

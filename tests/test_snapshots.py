@@ -10,7 +10,7 @@ from bestfirst.verifier.processes import snapshots
 from bestfirst.verifier.processes.pool import Pool
 from bestfirst.verifier.project.setup import in_project
 from lake_project import BASE, MAIN, build, write
-from support import verifier_with
+from support import until, verifier_with
 
 TRUE = "import Demo\nprivate theorem t (n : Nat) : ⟪n⟫ ≤ 3 * n := by twice_omega"
 
@@ -37,12 +37,10 @@ async def test_checks_start_from_a_snapshot_unless_it_is_damaged(project, monkey
 
     load, started = Pool._load, []
     monkeypatch.setattr(Pool, "_load", noting)
-    monkeypatch.setattr(snapshots, "_SLOW_SECONDS", 0)
+    monkeypatch.setattr(snapshots, "_FEWEST_MODULES", 0)
     async with verifier_with(project) as verifier:
         assert (await verifier.verify(Source(TRUE), None)).valid
-        async with asyncio.timeout(120):
-            while not verifier._pool.snapshots._files:
-                await asyncio.sleep(0.1)
+        await asyncio.to_thread(until, lambda: verifier._pool.snapshots._files, 240)
         assert (await verdicts(), started[-1]) == ([True, False, True], True)
         (saved,) = verifier._pool.snapshots._files.values()
         saved.unlink()

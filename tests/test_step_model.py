@@ -138,7 +138,9 @@ async def test_a_useless_model_leaves_the_rules_search_as_it_is(verifier, second
         fields = {"planner": "off", "budget": {"seconds": 5, "passes": 1, "expansions": 12}}
         model = Model(junk, seconds, rules=rules)
         fields["search"] = {"policy": policy, "agents": 1, "reuse": False}
-        await work_on(verifier, Settings(), (), "example : False := sorry", model, **fields)
+        await work_on(
+            verifier, Settings(), (), "opaque P : Prop\nexample : P := sorry", model, **fields
+        )
         return [(query.goal, query.seed) for query in rules.queries]
 
     alone = await queries("rules")

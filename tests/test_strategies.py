@@ -30,16 +30,21 @@ async def below(verifier, text, tactic):
     return context(verifier, BuiltinPolicy(), graph, [BuiltinPlanner()], **given), edge.children
 
 
+def table_of(shared):
+    """Only a model's tools need the hole, and a way to solve another."""
+    return Strategies(shared, None, None).table()
+
+
 async def test_each_exit_of_the_scheduler(verifier):
     text = ENDLESS.replace("∃ k,", "n + 1 = 1 + n ∧ n - 1 + 1 = n ∧ ∃ k,")
     shared, goals = await below(verifier, text, "refine ⟨?_, ?_, ?_⟩")
     exits = [
-        await run_strategies(Strategies(shared).table(), goal, now() + seconds)
+        await run_strategies(table_of(shared), goal, now() + seconds)
         for goal, seconds in zip(goals, (60, 60, 1), strict=True)
     ]
     assert exits == [Exit.PROVED, Exit.REFUTED, Exit.OUT_OF_TIME]
     assert not any(node.running for node in shared.graph.nodes.values())
-    table = Strategies(context(verifier, Scripted("fail"), shared.graph)).table()
+    table = table_of(context(verifier, Scripted("fail"), shared.graph))
     assert await run_strategies(table, goals[2], math.inf) is Exit.EXHAUSTED
 
 

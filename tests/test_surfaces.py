@@ -66,7 +66,8 @@ def test_the_tactic(here, tmp_path):
     for text, _ in TABLE.values():
         called = "bestfirst".join(text.rsplit("sorry", 1))
         (project / "Demo.lean").write_text(f"import Bestfirst\n{called}")
-        replies.append(here.run(project, "lake", "env", "lean", "Demo.lean").stdout)
+        path = f"PATH={here.variables['PATH']}"  # Lake puts the toolchain's bubblewrap first
+        replies.append(here.run(project, "lake", "env", "env", path, "lean", "Demo.lean").stdout)
     assert_all_said(replies, SANDBOX)
 
 

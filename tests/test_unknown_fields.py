@@ -67,7 +67,8 @@ def example(schema, definitions, extra, seen=()):
     if "properties" in schema:
         return {key: inner(part) for key, part in schema["properties"].items()} | extra
     if "anyOf" in schema:
-        return inner(schema["anyOf"][0])
+        is_recursive = schema["anyOf"][0].get("$ref", "").rpartition("/")[2] in seen
+        return None if is_recursive else inner(schema["anyOf"][0])
     if "enum" in schema or "const" in schema:
         return schema.get("const") or schema["enum"][0]
     if "prefixItems" in schema:
@@ -86,8 +87,10 @@ def example(schema, definitions, extra, seen=()):
 def test_a_reply_or_record_is_read_whole_with_a_new_field_at_every_level(shape):
     adapter = TypeAdapter(shape)
     schema = adapter.json_schema()
-    plain, grown = (example(schema, schema.get("$defs"), extra) for extra in ({}, {"new": [1]}))
-    assert "new" in grown
+    plain, grown = (
+        example(schema, schema.get("$defs"), extra) for extra in ({}, {"from_later": [1]})
+    )
+    assert "from_later" in grown
     expected = adapter.validate_json(json.dumps(plain))
     assert adapter.validate_json(json.dumps(grown)) == expected
     assert adapter.validate_python(grown) == expected

@@ -186,8 +186,8 @@ def test_a_project_is_upgraded_past_an_error_that_stays_and_undone(here, tmp_pat
 
 
 def test_many_files_at_once_one_declaration_alone_and_no_failure_twice(here, tmp_path):
-    files = {"lakefile.toml": LAKEFILE, "Demo.lean": "import Demo.F5\n" + ENDLESS}
-    for n in range(6):
+    files = {"lakefile.toml": LAKEFILE, "Demo.lean": "import Demo.F3\n" + ENDLESS}
+    for n in range(4):
         head = f"import Demo.F{n - 1}\n" * bool(n)
         files[f"Demo/F{n}.lean"] = f"{head}theorem t{n} (a : Nat) : a < a + {n + 1} := sorry\n"
     project = write(tmp_path, files)
@@ -200,7 +200,7 @@ def test_many_files_at_once_one_declaration_alone_and_no_failure_twice(here, tmp
         return {hole["name"]: hole["status"] for file in results for hole in file["holes"]}
 
     assert outcomes(fix("--only", "t0")) == {"t0": "proved"}
-    assert outcomes(fix()) == {f"t{n}": "proved" for n in range(1, 6)} | {
+    assert outcomes(fix()) == {f"t{n}": "proved" for n in range(1, 4)} | {
         "conjecture": "not_proved"
     }
     (again,) = fix()

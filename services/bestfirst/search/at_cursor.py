@@ -34,6 +34,8 @@ async def prove_at_cursor(
     seconds = request.seconds or min(settings.goal_seconds, allowed)
     source = Source(_without_rest(request), request.environment, owner=owner, urgent=True)
     opened = await services.verifier.open(source, [request.line])
+    if opened.misreading:
+        raise BadRequestError(opened.misreading)
     index, hole = _hole_at(opened, request)
     parameters = Parameters.default(services, min(settings.workers, MOST_AGENTS))
     job = JobContext(

@@ -86,7 +86,8 @@ def overview(results: list[FileResult], *, written: bool) -> Iterator[Text]:
         cells = [*(cell.ljust(width) for cell, width in zip(row, widths, strict=False)), row[3]]
         yield Text("  ".join(cells).rstrip(), style="green" if row[2] in _DONE else "yellow")
     counts = Counter(row[2] for row in rows)
-    counts["edits outside proofs"] = sum(len(result.edits) for result in results)
+    edits = sum(len(result.edits) for result in results)
+    counts["edit outside proofs" if edits == 1 else "edits outside proofs"] = edits
     total = ", ".join(f"{count} {outcome}" for outcome, count in counts.items() if count)
     yield Text(total + ("." if written else ". No file was changed."))
     if names := summary.changed_statements(results):

@@ -53,7 +53,7 @@ class FileBackend(ABC):
         opened.has_scores = bool(environment.scores)
         opened.refutes = self.answers(source, "refute")
         opened.holes, opened.commands = document.open_holes(only), document.open_commands()
-        opened.problem = document.problem(only)
+        opened.problem, opened.misreading = document.problem(only), document.misreading(only)
         opened.broken = broken_proofs(source.text, document)
         opened.diagnostics, opened.excused = document.diagnostics, document.excused
         opened.warnings = [*document.warnings(only), *environment.warnings]

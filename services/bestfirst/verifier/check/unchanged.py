@@ -23,6 +23,10 @@ def swallowed(original: Document, broken: BrokenProof, proof: str) -> str | None
     """Why the text of a broken proof is more than a proof, and cannot be replaced."""
     for command in original.commands:
         parsed = all(place.line < command.first_line for place in command.syntax_errors)
+        # The `end` of Lean 3's `begin` reads as a command, which Lean then rejects.
+        is_end = broken.text.startswith("begin") and broken.text.rsplit(maxsplit=1)[-1] == "end"
+        if is_end and command.failures and command.first_line == broken.end[0]:
+            continue
         if parsed and broken.line < command.first_line <= broken.end[0]:
             return f"it would delete the command on line {command.first_line}. {_ADVICE}"
     if lost := _keywords(broken.text) - _keywords(proof):

@@ -260,11 +260,15 @@ class Document(BaseModel):
             for each, stop in zip(self.commands, stops, strict=True)
         ]
 
-    def problem(self, only: Sequence[int | str]) -> str | None:
-        """Why there is nothing to search."""
+    def misreading(self, only: Sequence[int | str]) -> str | None:
+        """Why Lean has not read the statements as their author meant them."""
         lines = [command.last_line for command in self._chosen(only)] if only else None
         above = [each for each in self.auto_bound if not lines or each.line <= max(lines)]
-        if problem := number_set_problem(above):
+        return number_set_problem(above)
+
+    def problem(self, only: Sequence[int | str]) -> str | None:
+        """Why there is nothing to search."""
+        if problem := self.misreading(only):
             return problem
         for command in self._chosen(only) if only else self.commands:
             if command.errors:

@@ -131,10 +131,10 @@ async def _restores(trial: _Trial) -> bool:
     await snapshots.make(imports, partial(trial.pool.save_imports, imports))
     texts = [
         f"theorem t{n} (xs : List Nat) : (xs ++ []).length < xs.length + {n} := by simp"
-        for n in (1, 0, 2)
+        for n in (0, 1)
     ]
     found = [await trial.is_valid(text) for text in texts]  # the first may have started before
-    return found == [True, False, True] and snapshots.file(imports) is not None
+    return found == [False, True] and snapshots.file(imports) is not None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Warm Lean processes, kept by what they have imported, with one running on each core."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Sequence
 from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -302,9 +301,8 @@ class Pool:
                 return await self._load(imports, writable, str(snapshot))
             except (ImportFailedError, UnavailableError):
                 self.snapshots.give_up(imports)
-        start = time.monotonic()
         worker = await self._load(imports, writable, None)
-        self.snapshots.note_import(imports, time.monotonic() - start)
+        self.snapshots.note_import(imports, len(self._modules[imports]))
         return worker
 
     async def _load(self, imports: Imports, writable: Path | None, snapshot: str | None) -> Worker:

@@ -19,7 +19,7 @@ from bestfirst.verifier.processes.imports import ImportFailedError, Imports
 log = logging.getLogger(__name__)
 
 PART = "Snapshots"
-_SLOW_SECONDS = 1.5
+_FEWEST_MODULES = 2500  # all of Lean has fewer, and is imported in about a second
 _MOST_KEPT = 4  # one of Mathlib's size takes some 100 MB of disk
 
 _Key = tuple[str, str, Path | None]
@@ -36,11 +36,11 @@ class Snapshots:
             return self._files.setdefault(_key(imports), found)
         return None
 
-    def note_import(self, imports: Imports, seconds: float) -> None:
+    def note_import(self, imports: Imports, modules: float) -> None:
         """Native libraries have initializers of their own, which a snapshot would not run."""
         environment = imports.environment
         is_plain = not (environment.dynlibs or environment.plugins or PART in environment.parts_off)
-        if seconds > _SLOW_SECONDS and imports.program == "worker" and is_plain:
+        if modules >= _FEWEST_MODULES and imports.program == "worker" and is_plain:
             self._slow.add(_key(imports))
 
     def is_wanted(self, imports: Imports) -> bool:

@@ -85,7 +85,8 @@ class ProveRequest(Body):
             raise ValueError("`only` and `environment` go with `source`")
         if self.theorem and self.upgrade:
             raise ValueError("`upgrade` goes with `source`")
-        self.repair |= self.upgrade
+        if self.upgrade:
+            self.repair = True
         return self
 
 

@@ -158,6 +158,7 @@ class Opened(Trust):
     has_scores: bool = False  # its project has learned scores of its own
     refutes: bool = False  # it can look for counterexamples
     problem: str | None = None  # why the input is invalid
+    misreading: str | None = None  # such a problem that not even an editor's search may pass over
     holes: list[OpenHole] = []
     commands: list[OpenCommand] = []
     broken: list[BrokenProof] = []

@@ -27,7 +27,7 @@ class PortableLoader(Loader):
             for line, name in await self.auto_bound(source, document.diagnostics):
                 above = [each for each in document.commands if each.first_line <= line]
                 for command in above[-1:]:
-                    command.auto_bound.append(name)
+                    command.auto_bound = list(dict.fromkeys([*command.auto_bound, name]))
         return document
 
     async def auto_bound(self, source: Source, known: list[Diagnostic]) -> list[AutoBound]:
