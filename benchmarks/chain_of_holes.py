@@ -2,8 +2,8 @@
 
     chain_of_holes.py FILES [FOLDER]
 
-`fix` starts from a project that has never been built. With a folder, the result is kept there for
-`nothing_to_do.py`, and is not built again.
+The holes are built first, which `fix` would otherwise begin with, so that time is given too. With
+a folder, the result is kept there for `nothing_to_do.py`, and is not built again.
 """
 
 import shutil
@@ -23,7 +23,8 @@ if __name__ == "__main__":
     toolchain = prepare_environment(Settings(), Console(stderr=True)).toolchain
     with tempfile.TemporaryDirectory() as scratch, machine(toolchain) as here:
         project = chain(Path(kept[0] if kept else scratch), count, "by sorry")
+        print(f"lake build of the holes: {seconds(here, project, 'lake', 'build'):.1f} s")
         print(f"fix: {seconds(here, project, 'bestfirst', 'fix'):.1f} s", flush=True)
         if not kept:
             shutil.rmtree(project / ".lake/build")
-            print(f"lake build: {seconds(here, project, 'lake', 'build'):.1f} s")
+            print(f"lake build of the result: {seconds(here, project, 'lake', 'build'):.1f} s")

@@ -69,7 +69,7 @@ def tactics(proposal):
 
 
 async def test_candidates_are_ranked_distinct_and_start_with_the_prefix(policy):
-    proposal = await policy.propose(Query(GOAL, 4, 1.3, prefix="exact Nat."))
+    proposal = await policy.propose(Query(REPEATED, 4, 0.7, prefix="exact Nat."))
     scores = [candidate.score for candidate in proposal.candidates]
     assert 1 <= len(set(tactics(proposal))) == len(scores) <= 4
     assert scores == sorted(scores, reverse=True) and scores[0] <= 0

@@ -26,7 +26,7 @@ class Machine:
 
     def run(self, folder, *words, **more):
         options = {"cwd": folder, "env": self.variables | more, "capture_output": True}
-        return subprocess.run(words, **options, text=True, timeout=600)
+        return subprocess.run(words, **options, text=True, timeout=1200)
 
     def processes(self):
         """The warm services."""

@@ -27,7 +27,7 @@ from bestfirst.verifier.project.environment import Environment, Program
 
 T = TypeVar("T")
 
-_SPARE_HEADERS = 2
+_MOST_SPARES = 4
 _KNOWN_FILES = 256
 # For this long, requests queue for the one worker that has a file. Most easy goals take less.
 _SPREAD_AFTER_SECONDS = 0.15
@@ -61,6 +61,7 @@ class Pool:
         self._idle: list[Worker] = []  # the one used longest ago comes first
         self._leased: set[Worker] = set()
         self._spares: dict[Imports, asyncio.Task[Worker]] = {}
+        self._readying: dict[Imports, asyncio.Task[None]] = {}
         # The programs that do not speak the worker's protocol. A backend adds its own.
         self.kinds: dict[Program, type[LeanProcess]] = {"lean": OneRun, "leanchecker": OneRun}
         self._processes: set[LeanProcess] = set()
@@ -79,6 +80,8 @@ class Pool:
         goes to whichever is free first.
         """
         cores, keys = self._urgent_cores if urgent else self._cores, [*map(hash, wanted)]
+        if (readying := self._readying.get(imports)) and readying is not asyncio.current_task():
+            await asyncio.wait([readying])
         await cores.acquire(self._home(keys[0]) if keys else None, imports.owner)
         if file and self._only_busy_ones_have(imports, file):
             await self._wait_for_file(imports, file, cores)
@@ -106,7 +109,8 @@ class Pool:
         finally:
             if process and not kept:
                 process.kill()
-                self.start_spare(imports)
+                if not self._serves_others(imports):
+                    self.start_spare(imports)
                 if self.snapshots.is_wanted(imports):
                     self.own(self.snapshots.make(imports, partial(self.save_imports, imports)))
 
@@ -159,18 +163,22 @@ class Pool:
     def start_spare(self, imports: Imports) -> None:
         if imports not in self._spares:
             self._spares[imports] = self.own(self._start(imports))
-        if len(self._spares) > _SPARE_HEADERS:
+        if len(self._spares) > min(self._settings.workers + 1, _MOST_SPARES):
             self.own(self._discard(self._spares.pop(next(iter(self._spares)))))
 
     def start_shared(self, imports: Imports) -> None:
         """Have a process ready for a later `lease`."""
 
         async def start() -> None:
-            async with self.lease(imports):
-                pass
+            try:
+                async with self.lease(imports):
+                    pass
+            finally:
+                del self._readying[imports]
 
-        if not any(worker.imports == imports for worker in (*self._idle, *self._leased)):
-            self.own(start())
+        known = (worker.imports for worker in (*self._idle, *self._leased))
+        if imports not in self._readying and imports not in known:
+            self._readying[imports] = self.own(start())
 
     def retire(self, environment: Environment) -> None:
         """Its busy workers are never leased again, and go when newer ones need their places."""
@@ -239,6 +247,12 @@ class Pool:
                 raise
         self._leased.add(worker)
         return worker
+
+    def _serves_others(self, imports: Imports) -> bool:
+        """Whether other files need the cores, which a spare that may never be used would take."""
+        importing = (each for each, spare in self._spares.items() if not spare.done())
+        others = (*importing, *self._readying, *(worker.imports for worker in self._leased))
+        return any(each.environment != imports.environment for each in others)
 
     def _give_back(self, worker: Worker, cores: CoreQueue) -> None:
         if worker.process.busy and worker.process.alive:
