@@ -1,12 +1,14 @@
 """A reasoning model with tools. Its replies are scripted, and Lean and the prover are real."""
 
 import asyncio
+import re
 
 import pytest
 from starlette.responses import JSONResponse
 
 from bestfirst.core.runtime.tasks import background
 from bestfirst.search.agent import declarations, loop
+from bestfirst.search.agent.workspace import Workspace
 from reasoner import DEFINITIONS, GENERAL, TWICE, fenced, planner_at, work_on
 from standin import serving
 from support import Scripted, lean_complaints
@@ -76,6 +78,53 @@ async def test_the_conversation_only_grows_and_a_malformed_call_is_answered(veri
         messages = model.bodies[3]["messages"]
         assert messages[1]["content"][0]["signature"] == "signed"
         assert ["cache_control" in str(each) for each in messages] == [True, *[False] * 5, True]
+
+
+async def test_a_lemma_that_gets_a_new_helper_stays_above_its_users(verifier):
+    lemmas = "theorem base : 1 = 1 := rfl\ntheorem user : 1 = 1 := base"
+    again = "theorem helper : 1 = 1 := rfl\ntheorem base : 1 = 1 := helper"
+    calls = call("write", declarations=lemmas), call("write", declarations=again), call("look_up")
+    model = ToolCaller(*calls, SOLUTION)
+    await converse(verifier, model)
+    assert "Unknown identifier" not in model.results[1]
+    assert re.findall(r"private theorem (\w+)", model.results[2]) == ["helper", "base", "user"]
+
+
+async def test_a_lemma_that_a_line_break_would_spoil_keeps_its_layout(verifier, environment):
+    long = "exact ⟨trivial, trivial, trivial, trivial, trivial, trivial, by rw [Nat.add_comm a b, "
+    long += "Nat.add_comm b a]; omega⟩"
+    statement = "True ∧ " * 6 + "a + b < a + b + 1"
+    wide = f"theorem wide (a b : Nat) : {statement} := by\n  {long}"
+    proof = f"have := wide 0 0\n{PROOF}"
+    model = ToolCaller(call("write", declarations=f"{wide}\n{LEMMA}", proof=proof))
+    status, report = await converse(verifier, model)
+    assert (status, long in report.result) == ("proved", True)
+    assert lean_complaints(environment, report.result) == []
+
+
+async def test_the_model_is_told_why_the_final_check_refused_its_proof(verifier, monkeypatch):
+    layouts = [lambda text: text + "\n  rfl", str]
+
+    async def laid_out(_, needed):
+        return list(map(layouts.pop(0), (each.text for each in needed)))
+
+    monkeypatch.setattr(Workspace, "laid_out", laid_out)
+    model = ToolCaller(SOLUTION, SOLUTION)
+    status, _ = await converse(verifier, model)
+    first, second = (body["messages"][0]["content"] for body in model.bodies[:2])
+    assert status == "proved"
+    assert second.startswith(f"{first}\nAn earlier proof did not count. ")
+
+
+async def test_the_prompt_has_the_signature_of_a_local_helper(verifier):
+    source = """\
+def power (base n : Nat) : Nat :=
+  let rec go : Nat → Nat | 0 => 1 | k + 1 => base * go k
+  go n
+theorem t (n : Nat) : power 2 n = 2 ^ n := by sorry"""
+    model = ToolCaller()
+    await converse(verifier, model, source=source)
+    assert "power.go (base : Nat) : Nat → Nat" in model.bodies[0]["messages"][0]["content"]
 
 
 async def test_inline_lemmas_become_steps_and_a_definition_is_refused(verifier, environment):

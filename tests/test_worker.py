@@ -5,6 +5,7 @@ import asyncio
 import psutil
 import pytest
 
+from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.verifier import Outcome, RunOptions
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.environments.registry import Environments
@@ -28,6 +29,21 @@ async def test_heartbeats_limit_a_tactic_even_where_the_file_lifts_them(verifier
     state, _ = await first_state(verifier, "set_option maxHeartbeats 0\n" + SOURCE)
     (step,) = await verifier.run(state, ["grind"], RunOptions(effort=0.00002, errors=True))
     assert (step.outcome, "heartbeats" in step.error) == (Outcome.TIMEOUT, True)
+
+
+async def test_a_gap_is_replayed_with_a_whole_proof_s_limit(environment):
+    settings = Settings(workers=1, worker_states=1, tactic_heartbeats=300)
+    verifier = LeanVerifier(settings, Environments(environment))
+    try:
+        state, _ = await first_state(verifier, SOURCE)
+        proof = "by\n" + "  have : a + b ≤ b + a + 1 := by omega\n" * 30 + "  sorry"
+        assert (await questions.probe(verifier, state, proof, 1)).errors
+        assert not (await questions.probe(verifier, state, proof, questions.WHOLE_PROOF)).errors
+        await verifier.run(state, ["constructor", "revert a", "revert b"], RunOptions())
+        gap = questions.gap_state(state, proof, 0)
+        assert await questions.outline(verifier, gap)
+    finally:
+        await verifier.close()
 
 
 async def test_a_state_is_replayed_after_the_cache_dropped_it(environment):

@@ -11,7 +11,7 @@ from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.jobs import PlanStep, SearchOptions, Usage
 from bestfirst.core.contracts.planner import Planner
 from bestfirst.core.contracts.policy import OnePolicy, Policy, model_profile
-from bestfirst.core.contracts.verifier import BrokenProof, Lean, Verifier
+from bestfirst.core.contracts.verifier import BrokenProof, Lean, OpenHole, Verifier
 from bestfirst.core.scores import Scores
 from bestfirst.search.best_first.sampling import Sampling
 from bestfirst.search.cores import Cores, ScheduledLean
@@ -135,7 +135,7 @@ class JobContext:
         self.sources = services.sources(parameters.policy, parameters.checkpoint)
         self.remedies: Counter[str] = Counter()  # the edits that have mended broken steps
         self.toolless: set[str] = set()  # the planners that have turned out to call no tools
-        self.added_names: set[str] = set()  # of the declarations that models have added
+        self.added_names: dict[str, OpenHole] = {}  # of models' declarations, with their holes
         self.cores = Cores(parameters.agents)
         self.lean: Lean = ScheduledLean(services.verifier, self.cores)
         model = self.sources.model
@@ -159,6 +159,7 @@ class HoleContext:
     graph: Graph = field(default_factory=Graph)
     line: int = 0
     broken: BrokenProof | None = None  # the proof that it stands for
+    refusal: str | None = None  # why the final check refused an earlier search's proof
     steps: list[PlanStep] = field(default_factory=list)  # of its plans, as the job shows them
     model_steps: list[str] = field(default_factory=list)  # the same for a model's tool calls
 

@@ -37,14 +37,12 @@ class HoleWork:
         broken: BrokenProof | None = None,
         refusal: str | None = None,
     ) -> None:
-        """`refusal` is why the final check refused an earlier search's proof."""
-        self._context = HoleContext(job, line=opened.line, broken=broken)
+        self._context = HoleContext(job, line=opened.line, broken=broken, refusal=refusal)
         self._strategies = Strategies(self._context, opened, self._solve_other)
         self.addition: Addition | None = None  # that its proof needs above its command
         self.exit: Exit | None = None  # of its last search
         self.whole_proof: str | None = None  # with its lemmas inside, wherever they go later
         self._index = index
-        self._refusal = refusal
         self.source = source
         self.opened = opened
         self.graph = self._context.graph
@@ -96,7 +94,7 @@ class HoleWork:
         """Leaves the hole `found`, `not_proved` or `refuted`."""
         if self.opened.is_data:
             self.report.status = HoleStatus.NOT_PROVED
-            self.report.reason = self._refusal or _NO_VALUE
+            self.report.reason = self._context.refusal or _NO_VALUE
             return
         for root in self.roots:
             if not root.proved:
@@ -149,8 +147,7 @@ class HoleWork:
 
     def reopen(self) -> None:
         """After the final check has refused its proof. `solve` then looks for another."""
-        self._refusal = self.report.reason
-        self._context = replace(self._context, steps=[])
+        self._context = replace(self._context, steps=[], refusal=self.report.reason)
         self._strategies = Strategies(self._context, self.opened, self._solve_other)
         self.addition, self.report.lemmas = None, []
         self.report.status, self.report.reason = HoleStatus.SEARCHING, None
@@ -207,8 +204,8 @@ class HoleWork:
         )
 
     def _why_not(self, *, exhausted: bool) -> str:
-        if self._refusal:
-            reason = f"{self._refusal} No other proof was found."
+        if self._context.refusal:
+            reason = f"{self._context.refusal} No other proof was found."
         elif exhausted:
             reason = "The search ran out of passes, or of tactics to try."
         else:

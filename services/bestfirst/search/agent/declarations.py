@@ -77,6 +77,25 @@ def used(declarations: Sequence[Added], proof: str) -> list[Added]:
     return kept
 
 
+def in_order(declarations: Sequence[Added]) -> list[Added]:
+    """Each comes after those that it names. Otherwise, and in a circle, they keep their order."""
+    ordered: list[Added] = []
+    seen: set[Added] = set()
+
+    def visit(added: Added) -> None:
+        if added not in seen:
+            seen.add(added)
+            words = words_of(added.text)
+            for each in declarations:
+                if each.name.rpartition(".")[2] in words:
+                    visit(each)
+            ordered.append(added)
+
+    for added in declarations:
+        visit(added)
+    return ordered
+
+
 def _added(text: str, command: Command, taken: Collection[str]) -> Added:
     whole = text[command.start : command.stop]
     start = textwrap.shorten(whole, 50, placeholder=" …")

@@ -6,7 +6,6 @@ from enum import Enum, auto
 
 from bestfirst.core.contracts.planner import Exchange, Plan, Planner, PlanQuery, ToolCall
 from bestfirst.core.contracts.verifier import OpenHole, Outcome, RunOptions, Step
-from bestfirst.core.lean_style import Style
 from bestfirst.core.runtime.tasks import Tasks, race
 from bestfirst.core.tools import wording
 from bestfirst.search import efforts
@@ -82,6 +81,8 @@ class Agent:
         toolbox, query = Toolbox(self._context, workspace), await self._consulting.query(node)
         query.tools, query.may_define = SPECS, self._context.parameters.lemmas_above
         query.broken = self._context.broken.text if self._context.broken else None
+        if self._context.refusal:
+            query.summary = f"An earlier proof did not count. {self._context.refusal}"
         calls: Counter[tuple[str, str, str]] = Counter()
         silences = 0
         for turn in range(planner.profile.turns):
@@ -138,12 +139,11 @@ class Agent:
         context, proof = self._context, workspace.proof
         needed = [part.added for part in workspace.needed]
         if needed and context.parameters.lemmas_above:
-            names = {each.name for each in needed}
-            if clash := names & context.job.added_names:
-                return f"Another proof in this file has added `{clash.pop()}`. Rename yours."
-            context.job.added_names |= names
-            style = Style.of(node.state.source.text)
-            texts = ["\n".join(style.fit(each.text.split("\n"), 0)) for each in needed]
+            owners = context.job.added_names
+            if taken := [e.name for e in needed if owners.get(e.name, self._hole) != self._hole]:
+                return f"Another proof in this file has added {', '.join(taken)}. Rename yours."
+            owners |= {each.name: self._hole for each in needed}
+            texts = await workspace.laid_out(needed)
             self.addition, step = Addition(texts, proof), Step(Outcome.CLOSED, proof)
         else:
             proof = "\n".join([*(each.as_step() for each in needed), proof])

@@ -23,7 +23,8 @@ async def news(lean: Lean, workspace: Workspace) -> str:
     left = [part.added.name for part in (*workspace.needed, workspace.main) if not part.is_closed]
     running = [part.added.name for part in parts if part.search]
     told += [f"Still open: {', '.join(left)}."] * bool(left)
-    told += [f"The prover goes on with: {', '.join(running)}."] * bool(running)
+    if running:
+        told.append(f"The prover goes on with: {', '.join(running)}. You need not wait for it.")
     return "\n\n".join(told)
 
 
@@ -39,6 +40,8 @@ async def _about(lean: Lean, workspace: Workspace, part: Part) -> str:
     name, proof = part.added.name, part.added.proof or ""
     if part.fault:
         return f"{name}: Lean rejects it, so it is left out until you mend it.\n{part.fault}"
+    if part.is_closed and part is workspace.main and not workspace.is_finished:
+        return f"{name}: it follows from your lemmas, once they are proved."
     if part.is_closed:
         return f"{name}: the prover has finished it." if part.by_prover else f"{name}: accepted."
     if (values := part.false.get(-1)) is not None:

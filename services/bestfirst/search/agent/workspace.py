@@ -23,12 +23,13 @@ from bestfirst.core.contracts.verifier import (
     Source,
     State,
 )
+from bestfirst.core.lean_style import Style
 from bestfirst.core.lean_text.tokens import normalised
 from bestfirst.core.runtime.tasks import Tasks
 from bestfirst.core.tools import wording
 from bestfirst.core.tools.places import Place
 from bestfirst.search import efforts
-from bestfirst.search.agent.declarations import Added, used, words_of
+from bestfirst.search.agent.declarations import Added, in_order, used, words_of
 from bestfirst.search.agent.insertion import Insertions, first_line
 from bestfirst.search.context import HoleContext
 from bestfirst.search.repair.script import as_tactics, as_term
@@ -108,27 +109,19 @@ class Workspace:
         return Place(State(self.source, goal), part.hole.goals[goal])
 
     def put(self, added: Added, instead: Part | None = None) -> None:
-        """It replaces the one of its name. A new one goes before the first that uses it."""
+        """It replaces the one of its name. Sent again as it is, it gets its errors told again."""
         if added.proof is None and not self._may_define:
             raise BadRequestError(f"`{added.name}` is left out: here only theorems can be added.")
         old = instead or next((part for part in self.parts if part.added.name == added.name), None)
         if old and old.added == added:
+            if not old.is_closed:
+                old.is_news, old.told = True, None
             return
-        word = added.name.rpartition(".")[2]
-        users = (
-            at
-            for at, part in enumerate(self.parts)
-            if part is old or word in words_of(part.added.text)
-        )
-        first_user = next(users, len(self.parts))
-        needs = [
-            at
-            for at, p in enumerate(self.parts)
-            if p is not old and p.added.name in words_of(added.text)
-        ]
-        self.parts.insert(max([first_user, *(at + 1 for at in needs)]), Part(added))
+        self.parts.insert(self.parts.index(old) if old else len(self.parts), Part(added))
         if old:
             self.drop(old)
+        order = in_order([part.added for part in self.parts])
+        self.parts.sort(key=lambda part: order.index(part.added))
 
     def drop(self, part: Part) -> None:
         self.parts.remove(part)
@@ -178,6 +171,20 @@ class Workspace:
         broken.kind = "equations" if proof.startswith("|") else "term"
         work = self._solve(self.source, hole, None if _BARE.fullmatch(proof) else broken, seconds)
         part.search, part.stuck = self._tasks.start(work), None
+
+    async def laid_out(self, declarations: list[Added]) -> list[str]:
+        """In the file's style. One that a line break would spoil stays as Lean has run it."""
+        style, line = Style.of(self._user.text), self._hole.command_line or 1
+        texts = ["\n".join(style.fit(each.text.split("\n"), 0)) for each in declarations]
+        source = replace(Insertions(self._user, [(line, texts)]).source, urgent=False)
+        found = (await self._verifier.open(source)).diagnostics
+        errors = [each.line for each in found if each.severity == "error"]
+        line = first_line(self._user.text, line)
+        for at, text in enumerate(texts):
+            span = range(line, line := line + text.count("\n") + 2)
+            if any(error in span for error in errors):
+                texts[at] = declarations[at].text
+        return texts
 
     @property
     def _may_define(self) -> bool:

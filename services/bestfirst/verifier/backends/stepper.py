@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bestfirst.core.contracts.questions import WHOLE_PROOF
 from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State, Step
 from bestfirst.core.runtime import metrics
 from bestfirst.core.settings import Settings
@@ -90,6 +91,7 @@ class Stepper:
         source, key = state.source, file_key(state.source)
         request = {**request, "file": key, "goal": state.goal, "path": state.path}
         request["axioms"] = source.allow_axioms
+        request["proof_heartbeats"] = int(self._settings.tactic_heartbeats * WHOLE_PROOF)
         seconds = self._settings.tactic_seconds * _REPLAY_SLACK
         file = File(key, lambda worker: self.load(worker, source))
         wanted = state, key

@@ -21,6 +21,7 @@ from bestfirst.core.contracts.probe import Probe
 from bestfirst.core.contracts.verifier import NATIVE, Lean, State
 
 PROBE = "probe?\n"  # begins a step of a path that leads to a gap of the proof after it
+WHOLE_PROOF = 4.0  # the most effort that a probe gets; by default, Lean's own limit
 
 
 class Identity(BaseModel):

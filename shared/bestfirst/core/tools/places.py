@@ -7,8 +7,6 @@ from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.verifier import Lean, Source, State, Verifier
 from bestfirst.core.lean_text.tokens import Lines, normalised
 
-_WHOLE_PROOF = 4.0  # times a tactic's limits
-
 
 @dataclass(frozen=True)
 class Place:
@@ -49,13 +47,13 @@ async def at_line(verifier: Verifier, source: Source, line: int | None) -> Place
 
 async def in_proof(lean: Lean, root: Place, proof: str, offset: int) -> Place | None:
     """Before the first step of this proof of the root that begins at the offset, or after it."""
-    probe = await questions.probe(lean, root.state, proof, _WHOLE_PROOF)
+    probe = await questions.probe(lean, root.state, proof, questions.WHOLE_PROOF)
     starts = [step.start for block in (probe.blocks if probe else ()) for step in block.steps]
     if (start := min((each for each in starts if each >= offset), default=None)) is None:
         return None
     column = start - proof.rfind("\n", 0, start) - 1
     marked = f"{proof[:start]}sorry\n{' ' * column}{proof[start:]}"
-    probe = await questions.probe(lean, root.state, marked, _WHOLE_PROOF)
+    probe = await questions.probe(lean, root.state, marked, questions.WHOLE_PROOF)
     for number, gap in enumerate(probe.gaps if probe else ()):
         if gap.span.start == start:
             return Place(questions.gap_state(root.state, marked, number), gap.goal)

@@ -17,7 +17,13 @@ async def with_sources(
 ) -> dict[str, Any]:
     """A similar theorem is of use only with its proof, so one without a source is left out."""
     source = partial(_source, state, document, environment)
-    definitions = [await source(row) or row["text"] for row in reply["definitions"]]
+    texts = {row["name"]: await source(row) or row["text"] for row in reply["definitions"]}
+    # The source of a `let rec` helper lacks the arguments that it takes from its parent.
+    definitions = [
+        row["text"] if texts[name] in texts.get(name.rpartition(".")[0], "") else texts[name]
+        for row in reply["definitions"]
+        if (name := row["name"])
+    ]
     similar = [text for row in reply["similar"] if (text := await source(row))]
     return reply | {"definitions": list(dict.fromkeys(definitions)), "similar": similar}
 

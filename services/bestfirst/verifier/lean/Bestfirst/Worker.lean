@@ -104,7 +104,9 @@ def Worker.state (worker : Worker) (request : Request) : IO (UInt64 × ProofStat
     | (tactic, part) :: before =>
       let parent ← reach before
       let parts ← if tactic.startsWith Probe.mark then
-          (·.gaps.map (·.2)) <$> worker.probe (keyOf before) parent (← limitsOf request) (sliceFrom tactic Probe.mark.rawEndPos)
+          -- A proof with errors may run for ever, so it keeps a limit: that of a whole proof.
+          let limits := { limits with heartbeats := ← request.get Nat "proof_heartbeats" }
+          (·.gaps.map (·.2)) <$> worker.probe (keyOf before) parent limits (sliceFrom tactic Probe.mark.rawEndPos)
         else do
           let .ok (next, _) ← step parent limits tactic | throw <| .userError s!"cannot replay {tactic}"
           next.runIO limits (worker.keep (keyOf before) tactic next part.isSome)

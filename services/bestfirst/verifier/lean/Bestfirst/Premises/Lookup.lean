@@ -116,8 +116,10 @@ def background (cache : Laws.Cache) (scope : Scope) (goal : MVarId) (selected : 
     let shared := others.countP used.contains
     shared.toFloat / (others.size + used.size - shared).toFloat
   let named ← selected.filterMapM fun name => observing? (resolveGlobalConstNoOverloadCore name.toName)
+  let isAuxiliary (name : Name) := (privateToUserName name).isInternalDetail || isAuxRecursor env name
+  let listed := (named ++ laws.take 30).toList.eraseDups.filter (!isAuxiliary ·)
   return json% { definitions: $(← (own.take 24 ++ library.take 6).mapM describe),
-                 lemmas: $(← (named ++ laws.take 30).toList.eraseDups.mapM signature),
+                 lemmas: $(← listed.mapM signature),
                  similar: $(← ((laws.toList.mergeSort fun a b => overlap a ≥ overlap b).take 4).mapM describe) }
 
 end Bestfirst.Lookup

@@ -1,7 +1,8 @@
 """Rows of `{name, source}`, one at a time, with the reasoning model that BESTFIRST_PLANNER_* name.
 
-Each row gets 8 requests and the time that they need. Every search has one pass of 40 expansions and
-a gap has 10 s, so a slow model gives the search no more time. Plain `lean` judges each proof.
+Each row gets 8 drafts or 60 turns with tools, and the time that they need. Every search has one
+pass of 40 expansions and a gap has 10 s, so a slow model gives the search no more time. Lemmas go
+above the theorem, as under `fix`. Plain `lean` judges each proof.
 """
 
 import argparse
@@ -29,11 +30,13 @@ def main():
         server.http.timeout = None
         for row in map(json.loads, options.rows.read_bytes().splitlines()):
             fields = {"budget": dict(BUDGET), "planner": "always", "search": {"reuse": False}}
-            job = server.prove(row["source"], 3000, **fields, wait=3600) | {"row": row["name"]}
+            job = server.prove(row["source"], 3000, **fields, lemmas="above", wait=3600)
+            job["row"] = row["name"]
             if job["status"] == "proved":
                 lean.seconds(job["result"])
             usage = job["usage"]
-            print(row["name"], job["status"], usage["planner_tokens"], "tokens", flush=True)
+            counts = {key: count for key, count in usage.items() if key.startswith("planner_")}
+            print(row["name"], job["status"], counts, flush=True)
             if options.log:
                 print(json.dumps(job), file=options.log, flush=True)
 
