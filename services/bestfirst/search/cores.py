@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from bestfirst.core.contracts.verifier import Lean, RunOptions, State, Step
+from bestfirst.core.contracts.verifier import Lean, Question, RunOptions, State, Step
 from bestfirst.core.runtime import meter
 from bestfirst.search.shares import Share, now
 
@@ -106,6 +106,6 @@ class ScheduledLean:
         async with self._cores.turn():
             return await self._lean.run(state, tactics, options)
 
-    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+    async def ask(self, state: State, question: Question, arguments: Mapping[str, Any]) -> object:
         async with self._cores.turn():
             return await self._lean.ask(state, question, arguments)

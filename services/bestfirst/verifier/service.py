@@ -13,6 +13,7 @@ from bestfirst.core.contracts.verifier import (
     Extracted,
     Fetched,
     Opened,
+    Question,
     Refutation,
     RunOptions,
     Source,
@@ -91,7 +92,7 @@ class LeanVerifier:
     async def run(self, state: State, tactics: Sequence[str], options: RunOptions) -> list[Step]:
         return await self._backend(state.source).run(state, tactics, options)
 
-    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+    async def ask(self, state: State, question: Question, arguments: Mapping[str, Any]) -> object:
         """Two questions are about the environment's files, and need no Lean."""
         source, environment = state.source, self._environments.of(state.source)
         if question == "scores":

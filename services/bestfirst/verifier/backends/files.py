@@ -12,6 +12,7 @@ from bestfirst.core.contracts.verifier import (
     BrokenProof,
     Checked,
     Opened,
+    Question,
     Refutation,
     RunOptions,
     Source,
@@ -37,7 +38,7 @@ class FileBackend(ABC):
         self.loader = loader
 
     @abstractmethod
-    def answers(self, source: Source, question: str) -> bool: ...
+    def answers(self, source: Source, question: Question) -> bool: ...
 
     @abstractmethod
     async def final_check(self, source: Source, *, partial: bool = False) -> FinalCheck: ...
@@ -66,7 +67,7 @@ class FileBackend(ABC):
             state, tactics, options
         )
 
-    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+    async def ask(self, state: State, question: Question, arguments: Mapping[str, Any]) -> object:
         if not self.answers(state.source, question):
             return {"complete": True} if question == "premises" else None
         return await self._answer(
@@ -138,7 +139,7 @@ class FileBackend(ABC):
         return refusal(reason=reason, diagnostics=document.diagnostics)
 
     async def _answer(
-        self, imports: Imports, state: State, question: str, arguments: Mapping[str, Any]
+        self, imports: Imports, state: State, question: Question, arguments: Mapping[str, Any]
     ) -> Any:
         return await self._stepper(imports).ask(state, question, arguments)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bestfirst.core.contracts.questions import WHOLE_PROOF
-from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State, Step
+from bestfirst.core.contracts.verifier import Outcome, Question, RunOptions, Source, State, Step
 from bestfirst.core.runtime import metrics
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.document.document import BOM
@@ -65,7 +65,7 @@ class Stepper:
             metrics.TACTICS.labels(outcome).inc(count)
         return steps
 
-    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+    async def ask(self, state: State, question: Question, arguments: Mapping[str, Any]) -> Any:
         """None if the question is too much for Lean. A process that keeps being killed raises."""
         request = {**arguments, "op": question, "heartbeats": self._settings.tactic_heartbeats}
         request["own_code"] = state.source.masked

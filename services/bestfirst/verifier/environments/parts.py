@@ -16,7 +16,7 @@ from typing import Any
 
 from bestfirst.core.contracts.errors import UnavailableError
 from bestfirst.core.contracts.outline import Outline, Premises
-from bestfirst.core.contracts.verifier import Outcome, RunOptions, Source, State
+from bestfirst.core.contracts.verifier import Outcome, Question, RunOptions, Source, State
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.backends.stepper import Stepper
 from bestfirst.verifier.check.compiler import Compilers
@@ -75,7 +75,7 @@ class _Trial:
         check = KernelCheck(self.pool, compilers, self.settings, self.imports, Source(text))
         return (await check.verify_file()).valid
 
-    async def ask(self, state: State, question: str, **arguments: object) -> Any:
+    async def ask(self, state: State, question: Question, **arguments: object) -> Any:
         return await self.stepper.ask(state, question, arguments)
 
 
@@ -140,7 +140,7 @@ async def _restores(trial: _Trial) -> bool:
 @dataclass(frozen=True)
 class Part:
     title: str
-    questions: tuple[str, ...]
+    questions: tuple[Question, ...]
     self_test: Callable[[_Trial], Awaitable[bool]]
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from bestfirst.core.contracts.verifier import Lean, State
+from bestfirst.core.contracts.questions import answer
+from bestfirst.core.contracts.verifier import Lean, Question, State
 
 
 class LoopCall(BaseModel):
@@ -45,7 +46,7 @@ class Lemma(BaseModel):
 
 
 async def program(lean: Lean, state: State, lemmas: Sequence[str] = ()) -> Program:
-    return Program.model_validate(await lean.ask(state, "program", {"lemmas": lemmas}) or {})
+    return await answer(lean, state, "program", Program, lemmas=lemmas) or Program()
 
 
 async def invariants(lean: Lean, state: State, call: int, seconds: float) -> list[Lemma]:
@@ -65,8 +66,8 @@ async def generalized(lean: Lean, state: State) -> list[Lemma]:
 
 async def instances(lean: Lean, state: State) -> list[str]:
     """Steps that use a general hypothesis at terms which automation would not try."""
-    return list(await lean.ask(state, "instances", {}) or ())
+    return await answer(lean, state, "instances", list[str]) or []
 
 
-async def _lemmas(lean: Lean, state: State, question: str, **arguments: object) -> list[Lemma]:
-    return [Lemma.model_validate(row) for row in await lean.ask(state, question, arguments) or ()]
+async def _lemmas(lean: Lean, state: State, question: Question, **arguments: object) -> list[Lemma]:
+    return await answer(lean, state, question, list[Lemma], **arguments) or []

@@ -6,9 +6,10 @@ An answer is None, or empty, if Lean cannot give one within a tactic's limits.
 import re
 import textwrap
 from collections.abc import Sequence
-from typing import Literal
+from functools import cache
+from typing import Literal, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from bestfirst.core.contracts.outline import (
     KNOWN_TACTICS,
@@ -18,10 +19,13 @@ from bestfirst.core.contracts.outline import (
     Premises,
 )
 from bestfirst.core.contracts.probe import Probe
-from bestfirst.core.contracts.verifier import NATIVE, Lean, State
+from bestfirst.core.contracts.verifier import NATIVE, Lean, Question, State
 
 PROBE = "probe?\n"  # begins a step of a path that leads to a gap of the proof after it
 WHOLE_PROOF = 4.0  # the most effort that a probe gets; by default, Lean's own limit
+
+Reply = TypeVar("Reply")
+_adapter = cache(TypeAdapter)
 
 
 class Identity(BaseModel):
@@ -84,6 +88,14 @@ class Background(BaseModel):
         )
 
 
+async def answer(
+    lean: Lean, state: State, question: Question, kind: type[Reply], **arguments: object
+) -> Reply | None:
+    """Asks the question, and validates its reply as a `kind`."""
+    reply = await lean.ask(state, question, arguments)
+    return _adapter(kind).validate_python(reply) if reply else None  # type: ignore[arg-type]
+
+
 async def outline(verifier: Lean, state: State) -> Outline | None:
     """It lists only tactics that can be shown to a user as they are."""
     return await _outline(verifier, state, ())
@@ -96,18 +108,16 @@ async def outline_for_search(verifier: Lean, state: State) -> Outline | None:
 
 async def _outline(verifier: Lean, state: State, more: Sequence[str]) -> Outline | None:
     native = NATIVE_TACTICS if NATIVE in state.source.allow_axioms else ()
-    reply = await verifier.ask(state, "outline", {"tactics": (*KNOWN_TACTICS, *native, *more)})
-    return Outline.model_validate(reply) if reply else None
+    tactics = (*KNOWN_TACTICS, *native, *more)
+    return await answer(verifier, state, "outline", Outline, tactics=tactics)
 
 
 async def premises(verifier: Lean, state: State) -> Premises:
-    reply = await verifier.ask(state, "premises", {})
-    return Premises.model_validate(reply) if reply else Premises(complete=False)
+    return await answer(verifier, state, "premises", Premises) or Premises(complete=False)
 
 
 async def identity(verifier: Lean, state: State) -> Identity | None:
-    reply = await verifier.ask(state, "identify", {})
-    return Identity.model_validate(reply) if reply else None
+    return await answer(verifier, state, "identify", Identity)
 
 
 async def values(verifier: Lean, state: State, hole: tuple[int, int] | None) -> list[str]:
@@ -115,20 +125,18 @@ async def values(verifier: Lean, state: State, hole: tuple[int, int] | None) -> 
 
     With no hole, the goal is the data's own, and the terms are untested.
     """
-    return list(await verifier.ask(state, "values", {"sorry": hole}) or ())
+    return await answer(verifier, state, "values", list[str], sorry=hole) or []
 
 
 async def read_steps(verifier: Lean, state: State, texts: Sequence[str]) -> list[ReadStep]:
     """The `have` statement that each text begins with."""
-    reply = await verifier.ask(state, "read_steps", {"texts": texts})
-    unread = [{"error": "Lean could not read it."}] * len(texts)
-    return [ReadStep.model_validate(row) for row in reply or unread]
+    steps = await answer(verifier, state, "read_steps", list[ReadStep], texts=texts)
+    return steps or [ReadStep(error="Lean could not read it.") for _ in texts]
 
 
 async def probe(verifier: Lean, state: State, text: str, effort: float) -> Probe | None:
     """Run a term, or a theorem's equations, with `effort` times the heartbeats of a tactic."""
-    reply = await verifier.ask(state, "probe", {"text": text, "effort": effort})
-    return Probe.model_validate(reply) if reply else None
+    return await answer(verifier, state, "probe", Probe, text=text, effort=effort)
 
 
 def gap_state(state: State, text: str, gap: int) -> State:
@@ -137,35 +145,33 @@ def gap_state(state: State, text: str, gap: int) -> State:
 
 
 async def similar_names(verifier: Lean, state: State, name: str) -> list[Declaration]:
-    reply = await verifier.ask(state, "similar_names", {"name": name})
-    return [Declaration.model_validate(row) for row in reply or ()]
+    return await answer(verifier, state, "similar_names", list[Declaration], name=name) or []
 
 
 async def declaration(verifier: Lean, state: State, name: str) -> str | None:
     """Its statement, doc and source, as far as they are at hand."""
-    reply = await verifier.ask(state, "declaration", {"name": name})
-    return str(reply) if reply else None
+    return await answer(verifier, state, "declaration", str, name=name)
 
 
 async def matching(verifier: Lean, state: State, query: str) -> list[str]:
     """The statements of theorems that have a pattern, or words in their names."""
-    return list(await verifier.ask(state, "matching", {"query": query}) or ())
+    return await answer(verifier, state, "matching", list[str], query=query) or []
 
 
 async def background(verifier: Lean, state: State, selected: Sequence[str]) -> Background:
     """It includes the statements of the `selected` theorems."""
-    reply = await verifier.ask(state, "background", {"selected": selected})
-    return Background.model_validate(reply or {})
+    found = await answer(verifier, state, "background", Background, selected=selected)
+    return found or Background()
 
 
 async def imported_sources(verifier: Lean, state: State) -> list[str]:
     """The texts of the nearest imports, where those are at hand."""
-    return list(await verifier.ask(state, "sources", {}) or ())
+    return await answer(verifier, state, "sources", list[str]) or []
 
 
 async def project_scores(verifier: Lean, state: State) -> str:
     """The text of the project's learned scores."""
-    return str(await verifier.ask(state, "scores", {}) or "")
+    return await answer(verifier, state, "scores", str) or ""
 
 
 async def conjectures(
@@ -175,8 +181,8 @@ async def conjectures(
 
     Those that are found within `seconds`.
     """
-    reply = await verifier.ask(state, "conjecture", {"explore": explore, "seconds": seconds})
-    return [Conjecture.model_validate(row) for row in reply or ()]
+    arguments = {"explore": explore, "seconds": seconds}
+    return await answer(verifier, state, "conjecture", list[Conjecture], **arguments) or []
 
 
 async def counterexample(
@@ -190,5 +196,4 @@ async def counterexample(
 ) -> Counterexample | None:
     """Of the goal without its `ignored` hypotheses, or of the `declaration` that holds it."""
     arguments = {"cases": cases, "seconds": seconds, "ignored": ignored, "declaration": declaration}
-    reply = await verifier.ask(state, "refute", arguments)
-    return Counterexample.model_validate(reply) if reply else None
+    return await answer(verifier, state, "refute", Counterexample, **arguments)

@@ -238,6 +238,15 @@ class Verification(BaseModel):
     setup: Trust | None = None
 
 
+Question = Literal[
+    "read_steps", "probe", "sources", "scores",
+    "outline", "identify", "values",
+    "premises", "similar_names", "background", "declaration", "matching",
+    "conjecture", "refute",
+    "program", "invariants", "contracts", "generalized", "instances",
+]  # fmt: skip
+
+
 class Lean(Protocol):
     """A failed tactic is a value. Broken infrastructure raises `UnavailableError`."""
 
@@ -245,8 +254,8 @@ class Lean(Protocol):
         self, state: State, tactics: Sequence[str], options: RunOptions
     ) -> list[Step]: ...
 
-    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
-        """JSON, or None past a tactic's limits. Callers use the functions of `questions`."""
+    async def ask(self, state: State, question: Question, arguments: Mapping[str, Any]) -> object:
+        """JSON, or None past a tactic's limits. The functions of `questions` give it its type."""
 
 
 class Verifier(Lean, Protocol):

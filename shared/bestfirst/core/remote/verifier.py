@@ -19,6 +19,7 @@ from bestfirst.core.contracts.verifier import (
     Extracted,
     Fetched,
     Opened,
+    Question,
     Refutation,
     RunOptions,
     Source,
@@ -52,7 +53,7 @@ class _Call(BaseModel):
     only: list[int | str] = []
     tactics: list[str] = []
     options: RunOptions = RunOptions()
-    question: str = ""
+    question: Question = "outline"
     arguments: dict[str, Any] = {}
     proofs: dict[int, str] = {}
     partial: bool = False
@@ -150,7 +151,7 @@ class RemoteVerifier:
         reply = await self._about("run", state, tactics=tactics, options=options)
         return _STEPS.validate_json(reply)
 
-    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+    async def ask(self, state: State, question: Question, arguments: Mapping[str, Any]) -> object:
         return from_json(await self._about("ask", state, question=question, arguments=arguments))
 
     async def check(

@@ -9,6 +9,7 @@ from bestfirst.core.contracts.verifier import (
     Checked,
     Extracted,
     Opened,
+    Question,
     Refutation,
     RunOptions,
     Source,
@@ -57,7 +58,7 @@ class DojoBackend:
             return Checked(text=source.text, verdicts={0: Verdict(rejected=reason)})
         return await self.theorem.check_plainly(proofs[0], source.allow_axioms)
 
-    async def ask(self, state: State, question: str, arguments: Mapping[str, Any]) -> Any:
+    async def ask(self, state: State, question: Question, arguments: Mapping[str, Any]) -> object:
         return await self.own.ask(state, question, arguments)
 
     async def warm_up(self, source: Source) -> None:

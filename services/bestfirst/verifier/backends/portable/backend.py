@@ -1,7 +1,7 @@
 """The backend for any Lean: its language server runs the tactics, and its `lean` the check."""
 
 from bestfirst.core.contracts.errors import BadRequestError
-from bestfirst.core.contracts.verifier import Extracted, Source, Verification
+from bestfirst.core.contracts.verifier import Extracted, Question, Source, Verification
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.backends.files import FileBackend
 from bestfirst.verifier.backends.loader import EnvironmentOf, RejectedError
@@ -21,7 +21,7 @@ class PortableBackend(FileBackend):
         super().__init__(pool, settings, PortableLoader(pool, settings, environment_of))
         pool.kinds[self.loader.program] = PortableProcess
 
-    def answers(self, source: Source, question: str) -> bool:
+    def answers(self, source: Source, question: Question) -> bool:
         return question in _QUESTIONS and not source.theorem
 
     async def warm_up(self, source: Source) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bestfirst.core.contracts.errors import BadRequestError
-from bestfirst.core.contracts.verifier import Extracted, Source, State
+from bestfirst.core.contracts.verifier import Extracted, Question, Source, State
 from bestfirst.core.settings import Settings
 from bestfirst.verifier.backends.files import FileBackend
 from bestfirst.verifier.backends.loader import EnvironmentOf
@@ -28,7 +28,7 @@ class WorkerBackend(FileBackend):
             pool, settings, WorkerLoader(pool, settings, environment_of, self.compilers)
         )
 
-    def answers(self, source: Source, question: str) -> bool:
+    def answers(self, source: Source, question: Question) -> bool:
         return question not in self.loader.environment_of(source).questions_off
 
     async def warm_up(self, source: Source) -> None:
@@ -59,7 +59,7 @@ class WorkerBackend(FileBackend):
         )
 
     async def _answer(
-        self, imports: Imports, state: State, question: str, arguments: Mapping[str, Any]
+        self, imports: Imports, state: State, question: Question, arguments: Mapping[str, Any]
     ) -> Any:
         if question == "premises":
             return await self._premises(imports, state)
