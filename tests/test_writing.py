@@ -129,6 +129,15 @@ import Demo.Easy
     assert here.run(tmp_path, "lake", "build", "--no-build").returncode == 0
 
 
+def test_an_importer_is_built_only_after_a_write_and_may_have_been_broken(here, tmp_path):
+    project_of(tmp_path, "import Demo.Easy\ndef n : Nat := true\n", Easy=EASY, Done="def m := 1\n")
+    (tmp_path / "Demo/User.lean").write_text("import Demo.Done\n")
+    run = here.run(tmp_path, "bestfirst", "fix", "Demo/Easy.lean", "Demo/Done.lean")
+    assert (run.returncode, "sorry" in (tmp_path / "Demo/Easy.lean").read_text()) == (0, False)
+    built = {file.stem for file in (tmp_path / ".lake/build").rglob("*.olean")}
+    assert built == {"Easy", "Done"}
+
+
 def test_no_proof_rests_on_a_theorem_that_was_refuted_in_another_file(here, tmp_path):
     bad = "def f (n : Nat) := n + 1\n@[simp] theorem bad (n : Nat) : f n = n := sorry\n"
     user = "import Demo.Bad\ntheorem t (n : Nat) : n ≤ f n := by\n  exact Nat.old_name n\n"

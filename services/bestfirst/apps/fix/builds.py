@@ -8,8 +8,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from rich.console import Console
 
-from bestfirst.apps.fix.scratch import copy_project, scratch_of
 from bestfirst.apps.writing.confirmation import Confirmation
+from bestfirst.apps.writing.scratch import copy_project, scratch_of
 from bestfirst.apps.writing.target import Target
 from bestfirst.core.runtime.projects import OWN_FOLDER
 from bestfirst.core.settings import Settings
@@ -59,7 +59,8 @@ class Builds:
         """A copy whose sources stay as they were built. Nothing may be built while it is open."""
         root = self._real.root
         try:
-            yield copy_project(root, {*self._real.modules.files, *self.order}, frozen=True)
+            sources = {*self._real.modules.files, *self.order}
+            yield copy_project(root, sources, scratch_of(root) / "frozen", frozen=True)
         finally:
             shutil.rmtree(scratch_of(root), ignore_errors=True)
 
@@ -87,7 +88,8 @@ class Builds:
         if self.project is not self._real or not self._unsaved:
             return
         if modules.below([file]) & self._unsaved.keys():
-            copy = copy_project(self._real.root, {*modules.files, *self.order})
+            root = self._real.root
+            copy = copy_project(root, {*modules.files, *self.order}, scratch_of(root) / "copy")
             for name, text in self._unsaved.items():
                 (copy / name).write_bytes(text.encode())
             self.project = self._real.copied_to(copy)

@@ -1,9 +1,13 @@
 """Has Lake confirm what a run wrote, and puts back what Lake refuses."""
 
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from bestfirst.apps.writing.scratch import copy_project, scratch_of
 from bestfirst.apps.writing.target import Target
+from bestfirst.core.contracts.errors import ProjectError
 from bestfirst.verifier.project.lake_project import FileBuild, LakeProject, Outcome
 
 _BOM = "\ufeff"
@@ -23,10 +27,11 @@ class Confirmation:
     """What built before the run must build after it."""
 
     def __init__(self, project: LakeProject, files: Iterable[Path]) -> None:
-        """Builds the files that may be written, and all that imports them."""
+        """Builds the files that may be written. Their importers are built only after a write."""
         self._project = project
-        files = set(files)
-        self.before: Mapping[Path, FileBuild] = project.build(files | project.modules.above(files))
+        self.before: Mapping[Path, FileBuild] = project.build(set(files))
+        unbuilt = {file for file, build in self.before.items() if not build.built}
+        self._unbuilt = unbuilt | project.modules.above(unbuilt)
         self._written: dict[Path, Target] = {}
 
     def confirm_file(
@@ -61,7 +66,10 @@ class Confirmation:
 
     def confirm_importers(self) -> None:
         """If one no longer builds, the files below it go back in one by one."""
-        if not (broken := self._broken()):
+        failed = self._broken().keys()
+        if unknown := failed - self.before.keys():
+            self._unbuilt |= self._unbuilt_without_proofs(unknown)
+        if not (broken := failed - self._unbuilt):
             return
         below = self._project.modules.below(broken)
         suspects = [self._written[file] for file in self._project.modules.in_order(self._written)]
@@ -79,7 +87,19 @@ class Confirmation:
                 )
         self._broken()  # so that the project is not left out of date
 
+    def _unbuilt_without_proofs(self, files: Collection[Path]) -> set[Path]:
+        """Builds them in a scratch copy that has the authors' texts. None, if that fails."""
+        project, parent = self._project, scratch_of(self._project.root)
+        parent.mkdir(parents=True, exist_ok=True)
+        with suppress(ProjectError, OSError), tempfile.TemporaryDirectory(dir=parent) as folder:
+            sources = {*project.modules.files, *self._written}
+            copy = copy_project(project.root, sources, Path(folder))
+            for file, target in self._written.items():
+                (copy / file).write_bytes(target.authors.encode())
+            builds = project.copied_to(copy).build(files)
+            return {file for file, build in builds.items() if build.outcome is Outcome.FAILED}
+        return set()
+
     def _broken(self) -> dict[Path, FileBuild]:
-        importers = self._project.modules.above(self._written)
-        builds = self._project.build([file for file in importers if self.before[file].built])
+        builds = self._project.build(self._project.modules.above(self._written) - self._unbuilt)
         return {file: build for file, build in builds.items() if build.outcome is Outcome.FAILED}

@@ -1,4 +1,4 @@
-"""A scratch copy of a project, in which later files can be built on texts that are not saved."""
+"""A scratch copy of a project, in which files can be built on texts that are not saved."""
 
 import json
 import os
@@ -17,13 +17,15 @@ def scratch_of(project: Path) -> Path:
     return project / OWN_FOLDER / "scratch"
 
 
-def copy_project(project: Path, sources: Iterable[Path], *, frozen: bool = False) -> Path:
+def copy_project(
+    project: Path, sources: Iterable[Path], copy: Path, *, frozen: bool = False
+) -> Path:
     """Copies the sources, the small files beside them, and what is built. All else is linked.
 
     Dependencies stay where they are, and the copy names them by path. A `frozen` copy builds
     nothing, so it shares what is built.
     """
-    copy, own = scratch_of(project) / ("frozen" if frozen else "copy"), set(sources)
+    own = set(sources)
     folders = {Path(), *(folder for file in own for folder in file.parents)}
     for folder in sorted(folders):
         (copy / folder).mkdir(parents=True, exist_ok=True)
