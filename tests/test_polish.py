@@ -1,6 +1,7 @@
 """Found proofs, and what they are tidied into."""
 
 import random
+import re
 
 import pytest
 
@@ -154,3 +155,33 @@ def test_wrapping_keeps_the_words_and_the_width():
         lines = style.fit([line], column)
         assert " ".join(lines).split() == line.split()
         assert max(map(len, lines)) + column <= style.width
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        """\
+by_cases h : x ≤ y <;>
+  simp only [insert, h, if_true, List.countP_cons, ih] <;> omega""",
+        """\
+theorem attained (xs ys : List Int) :
+    ∃ l : List Int, l.Sublist xs ∧ l.length = best xs ys := by""",
+        """\
+have key (a : Array Int) (l : List Int) :
+    l ∈ a.foldl (fun acc x => acc ++ acc.map (x :: ·)) [[]] ↔
+    l.Sublist a.toList.reverse := by""",
+        """\
+exact ⟨first_part, second_part,
+  by rw [Nat.add_comm a b, Nat.add_comm b a]; omega⟩""",
+        """\
+have bound : a + b < a + b + 1 := by
+  rw [Nat.add_comm a b, Nat.add_comm b a]; omega""",
+    ],
+)
+def test_a_line_breaks_at_its_loosest_operator(text):
+    assert "\n".join(Style(width=66).fit([" ".join(text.split())], 0)) == text
+
+
+def test_a_proof_is_indented_from_its_theorem_and_not_from_the_statement_s_last_line(server):
+    head = f"theorem t (p q : Prop) (hp : p) (hq : q) :\n    {'p ∧ ' * 22}q := by"
+    assert re.match(r"\n  \S", server.prove(f"{head} sorry\n")["result"].removeprefix(head))

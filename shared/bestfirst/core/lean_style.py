@@ -4,16 +4,15 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from bestfirst.core.lean_breaks import STATEMENT, pieces
+
 _WIDTHS = (80, 100, 120)
 _USUAL_WIDTH = 100
 _LINES_TO_TELL = 60  # a shorter file does not show how long its lines may be
 _PROOF_INDENT = 2  # in the proofs that the search writes
 _OPENS_BLOCK = ("=>", " by")
 _BODY = re.compile(r"^\S.*(?:\n {4}.*)*? := by *\r?\n( +)\S", re.MULTILINE)
-_CONNECTIVES = ("→", "↔", "∧", "∨")
-_RELATIONS = ("=", "≠", "≤", "<", "≥", ">", "=>", "then", "else")
-_BINDER = re.compile(r" (\[|[({][^():]+ : )")
-_KEPT_TOGETHER = re.compile(r"←|. (:=|:|by)( |$)| ")
+_ENDS = re.compile(r":=| by\b| from\b|^ *\| ")  # a statement
 _CASE = re.compile(r"( *)((?:\||next) [^=]*=>) (.*)")
 
 
@@ -34,7 +33,11 @@ class Style:
 
     def fit(self, steps: list[str], column: int) -> list[str]:
         """For a block that starts in `column`."""
-        return [line for step in self._indented(steps) for line in self._wrapped(step, column)]
+        lines, in_statement = list[str](), False
+        for step in self._indented(steps):
+            lines += self._wrapped(step, column, in_statement=in_statement)
+            in_statement = (in_statement or bool(STATEMENT.match(step))) and not _ENDS.search(step)
+        return lines
 
     def _indented(self, steps: list[str]) -> list[str]:
         shifts, lines, previous = {0: 0}, [], ""
@@ -49,34 +52,21 @@ class Style:
             previous = step
         return lines
 
-    def _wrapped(self, line: str, column: int) -> list[str]:
+    def _wrapped(self, line: str, column: int, *, in_statement: bool = False) -> list[str]:
         room = self.width - column
         if len(line) <= room or '"' in line or "--" in line:
             return [line]
         if case := _CASE.fullmatch(line):
             body = f"{case[1]}{' ' * self.indent}{case[3]}"
             return [case[1] + case[2], *self._wrapped(body, column)]
-        hanging = " " * (len(line) - len(line.lstrip(" ·")) + 2 * self.indent)
-        lines = []
-        while len(line) > room and (cut := _break_at(line, len(hanging), room)):
-            lines.append(line[:cut])
-            line = hanging + line[cut + 1 :]
-        return [*lines, line]
-
-
-def _break_at(line: str, start: int, room: int) -> int | None:
-    """The last of the best blanks: between binders or after an operator, outside brackets."""
-    depth, blanks = 0, []
-    for at, character in enumerate(line[: room + 1]):
-        depth += (character in "([{⟨") - (character in ")]}⟩")
-        if character != " " or at <= start or _KEPT_TOGETHER.match(line, at - 1):
-            continue
-        word, is_late = line[:at].rpartition(" ")[2], at > (start + room) // 2
-        if not depth and (word == ":" or (word[-1:] in ")]}" and _BINDER.match(line, at))):
-            rank = 0 if is_late or word != ":" else 1
-        elif word.endswith(",") or word in _CONNECTIVES:
-            rank = 1 + depth + 4 * (not is_late)
-        else:
-            rank = (3 if word in _RELATIONS else 6) + depth + 8 * (not is_late)
-        blanks.append((-rank, at))
-    return max(blanks)[1] if blanks else None
+        # The rest of a statement, or of a line that opens a block, stands apart from the block.
+        is_deep = STATEMENT.match(line) or line.endswith((*_OPENS_BLOCK, " with"))
+        margin = len(line) - len(line.lstrip(" ·"))
+        hanging = " " * (margin + self.indent * (0 if in_statement else 2 if is_deep else 1))
+        first, *rest = pieces(line, len(hanging), room)
+        lines = [first, *(hanging + piece for piece in rest)]
+        if rest and lines[-2].endswith(" by"):
+            lines[-1:] = self._wrapped(
+                " " * (margin + self.indent * (not in_statement)) + rest[-1], column
+            )
+        return lines

@@ -13,6 +13,8 @@ _ENDS_LINE = re.compile(r"\s*(--.*)?")
 _IS_TERM = re.compile(r"(?:(?!<;>|;|--).)+")
 _IS_ATOM = re.compile(r"[\w'][\w.']*|⟨[^⟨⟩]*⟩")
 _ENDS_TERM = re.compile(r"\s*([,)⟩]|--|$)")
+_THEOREM = re.compile(r"^( *)(?:@\[.*\] |\w+ )*(?:theorem|lemma|example)\b", re.MULTILINE)
+_STATEMENT = re.compile(r"(?:(?!:=|\bwhere\b|\n *\| ).)*:= *(?:by +)?", re.DOTALL)
 _CLOSES = re.compile(r"\s*[)⟩\]}]")
 
 
@@ -72,7 +74,7 @@ def fill(
             steps = proofs[index].replace("\r\n", "\n").strip("\n").split("\n")
             around = written[-1], lines[hole.line - 1][hole.end_column :].rstrip("\r")
             if style and index not in cautious:
-                piece = _styled(hole, steps, *around, style)
+                piece = _styled(hole, steps, *around, style, _margin(document, index, lines))
             else:
                 piece = _lay_out(hole, steps, *around, cautious=index in cautious)
         if piece.startswith("\n"):
@@ -118,18 +120,37 @@ def _block(steps: list[str], column: int) -> str:
     return steps[0] + "".join(f"\n{' ' * column}{step}" if step else "\n" for step in steps[1:])
 
 
-def _styled(hole: Hole, steps: list[str], before: str, after: str, style: Style) -> str:
+def _margin(document: Document, index: int, lines: list[str]) -> int | None:
+    """That of a theorem whose statement ends on the hole's line, with the hole as its proof."""
+    at, hole = document.holes[index]
+    command = document.commands[at]
+    if hole.anchor or hole.line != command.last_line:
+        return None
+    text = "\n".join(
+        [*lines[command.first_line - 1 : hole.line - 1], lines[hole.line - 1][: hole.column]]
+    )
+    found = _THEOREM.search(text)
+    is_whole = found and _STATEMENT.fullmatch(text, found.end())
+    return len(found[1]) if found and is_whole else None
+
+
+def _styled(
+    hole: Hole, steps: list[str], before: str, after: str, style: Style, margin: int | None
+) -> str:
     term = steps[0].removeprefix("exact ")
     if not hole.is_tactic and [term] != steps and not steps[1:] and _IS_TERM.fullmatch(term):
         delimited = before.rstrip().endswith((",", "⟨", "(", ":=", "·")) and _ENDS_TERM.match(after)
         piece = term if delimited or _IS_ATOM.fullmatch(term) else f"({term})"
         if len(before + piece + after) <= style.width or hole.in_proof:
             return piece
-    margin = len(before) - len(before.lstrip())
+    if margin is None or not _ENDS_LINE.fullmatch(after):
+        margin = len(before) - len(before.lstrip())
     column = len(before) if not before.strip(" ·.") else max(hole.anchor, margin) + style.indent
     too_long = len(f"{before}by {steps[0]}{after}") > style.width
     steps = style.fit(steps, column)
-    return _lay_out(hole, steps, before, after, indent=style.indent, own_line=too_long)
+    return _lay_out(
+        hole, steps, before, after, indent=style.indent, own_line=too_long, margin=margin
+    )
 
 
 def _lay_out(
@@ -141,6 +162,7 @@ def _lay_out(
     cautious: bool = False,
     indent: int = 2,
     own_line: bool = False,
+    margin: int | None = None,
 ) -> str:
     if cautious and hole.owner.unstated:
         steps = [f"clear {' '.join(hole.owner.unstated)}", *steps]
@@ -150,7 +172,7 @@ def _lay_out(
     column = len(before)
     bounded = not cautious and (last_on_line or bool(_CLOSES.match(after)))
     own_line |= len(steps) > 1
-    indent += max(hole.anchor, len(before) - len(before.lstrip()))
+    indent += max(hole.anchor, len(before) - len(before.lstrip()) if margin is None else margin)
     below = "\n" + " " * indent + _block(steps, indent)
     if hole.slot in ("body", "term"):
         if hole.slot == "body" and bounded:
