@@ -90,7 +90,10 @@ async def test_a_lemma_that_gets_a_new_helper_stays_above_its_users(verifier):
     assert re.findall(r"private theorem (\w+)", model.results[2]) == ["helper", "base", "user"]
 
 
-async def test_a_lemma_that_a_line_break_would_spoil_keeps_its_layout(verifier, environment):
+async def test_a_lemma_that_a_line_break_would_spoil_keeps_its_layout(
+    verifier, environment, monkeypatch
+):
+    monkeypatch.setattr("bestfirst.core.lean_style.pieces", lambda line, *_: line.split("; "))
     long = "exact ⟨trivial, trivial, trivial, trivial, trivial, trivial, by rw [Nat.add_comm a b, "
     long += "Nat.add_comm b a]; omega⟩"
     statement = "True ∧ " * 6 + "a + b < a + b + 1"
@@ -116,15 +119,29 @@ async def test_the_model_is_told_why_the_final_check_refused_its_proof(verifier,
     assert second.startswith(f"{first}\nAn earlier proof did not count. ")
 
 
-async def test_the_prompt_has_the_signature_of_a_local_helper(verifier):
+async def test_the_model_is_told_which_sorry_the_prover_left(verifier):
+    lemma = """\
+theorem both (as bs : List Nat) : onto as bs = as.reverse ++ bs ∧ ∃ n, 7 * n = 91 := by
+  have easy : onto as bs = as.reverse ++ bs := by sorry
+  have hard : ∃ n, n * 7 = 91 := by sorry
+  exact ⟨easy, by simpa [Nat.mul_comm] using hard⟩"""
+    model = ToolCaller(call("write", declarations=lemma), call("search"))
+    await converse(verifier, model, budget={"seconds": 60, "passes": 1, "step_seconds": 20})
+    told = "".join(model.results).partition("The first goal that it left is:")[2]
+    assert told.partition("⊢ ")[2].startswith("∃ n, n * 7 = 91")
+
+
+async def test_the_prompt_has_a_local_helper_s_signature_and_the_library_s_predicates(verifier):
     source = """\
 def power (base n : Nat) : Nat :=
   let rec go : Nat → Nat | 0 => 1 | k + 1 => base * go k
   go n
-theorem t (n : Nat) : power 2 n = 2 ^ n := by sorry"""
+theorem t (n : Nat) : [power 2 n, 2 ^ n].Pairwise Eq := by sorry"""
     model = ToolCaller()
     await converse(verifier, model, source=source)
-    assert "power.go (base : Nat) : Nat → Nat" in model.bodies[0]["messages"][0]["content"]
+    prompt = model.bodies[0]["messages"][0]["content"]
+    assert "power.go (base : Nat) : Nat → Nat" in prompt
+    assert "inductive Pairwise" in prompt or "List.Pairwise.cons" in prompt
 
 
 async def test_inline_lemmas_become_steps_and_a_definition_is_refused(verifier, environment):
@@ -178,6 +195,14 @@ async def test_a_refused_declaration_costs_no_other(verifier, environment):
     assert [word for word in ("instance", "notation", "def n") if word in report.result] == []
     assert report.result.endswith(TWICE[len(DEFINITIONS) :].replace("sorry", report.holes[0].proof))
     assert lean_complaints(environment, report.result) == []
+
+
+@both_apis
+async def test_a_model_that_gives_up_is_quoted_and_not_asked_again(verifier, api):
+    model = ToolCaller(call("give_up", reason="It is false\x1b\nfor []."))
+    status, report = await converse(verifier, model, api)
+    assert (status, len(model.bodies)) == ("not_proved", 1)
+    assert report.holes[0].reason.endswith("(unchecked): It is false for [].")
 
 
 @both_apis

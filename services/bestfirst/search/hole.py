@@ -183,7 +183,7 @@ class HoleWork:
                 drafted = strategies.agent.partial_proof or strategies.draft.partial_proof(root)
                 report.partial_proof = drafted or strategies.programs.partial_proof(root) or guessed
             stuck = strategies.programs.stuck(root) or strategies.best_first.stuck(root)
-            for node, steps in distinct_goals(root, stuck):
+            for node, steps in distinct_goals(root, [*strategies.repair.stuck, *stuck]):
                 report.open_goals.append(node.goal)
                 report.open_steps.append(steps)
             report.reason = self._why_not(exhausted=self.exit is Exit.EXHAUSTED)
@@ -218,6 +218,8 @@ class HoleWork:
         if wanted := [s for s in steps if s.status is StepStatus.STUCK and s.planner == PROGRAMS]:
             reason += f" The lemma `{wanted[0].statement.split()[1]}` passed its tests, and would"
             reason += " give the goal, but was not proven."
+        if said := self._strategies.agent.last_words:
+            reason += f" The reasoning model gave up, and said (unchecked): {said}"
         for axiom in sorted(self.graph.refused_axioms):
             reason += f" Some steps rest on a further axiom. {how_to_allow(axiom)}"
         return reason

@@ -21,9 +21,9 @@ _LONGEST_CONVERSATION = 90_000  # characters after the first prompt, before it i
 _LONGEST_NOTES = 3000
 _MOST_REPEATS = 3  # of one call on one working file
 _MOST_SILENCES = 2  # replies in a row with no call
-_SHOWN_STEPS, _LONGEST_STEP = 30, 160
+_SHOWN_STEPS, _LONGEST_STEP, _LONGEST_REASON = 30, 160, 400
 _FOR_EVER = 1e9
-_GO_ON = "The goal is still open. Call a tool, or reply with no call again to give up."
+_GO_ON = "The goal is still open. Call a tool."
 _REPEATED = "You have made this very call before, and nothing has changed. Try something else."
 
 
@@ -46,6 +46,7 @@ class Agent:
         self._workspace: Workspace | None = None
         self.first_reply = Plan()  # of a model that has called no tool
         self.addition: Addition | None = None
+        self.last_words = ""  # why the model gave up
 
     def suits(self, planner: Planner, node: Node) -> bool:
         """A gap or a step of the hole gets drafts, and so does a hole with no place for lemmas."""
@@ -103,6 +104,9 @@ class Agent:
                 is_new = calls[key] == 1 or call.name == "search"
                 exchange.results.append(await toolbox.use(call) if is_new else _REPEATED)
                 self._show(call, exchange.results[-1])
+            if toolbox.given_up is not None:
+                self.last_words = _shortened(toolbox.given_up, _LONGEST_REASON)
+                return Exit.GAVE_UP
             fault = await self._submit(planner, node, workspace) if workspace.is_finished else ""
             if fault is None:
                 return Exit.PROVED
@@ -116,7 +120,7 @@ class Agent:
 
     def _show(self, call: ToolCall, result: str) -> None:
         steps, names = self._context.model_steps, [each.name for each in SPECS]
-        said = textwrap.shorten(result, _LONGEST_STEP, placeholder=" …").replace("\0", "")
+        said = _shortened(result, _LONGEST_STEP)
         steps[:] = [*steps, f"{call.name if call.name in names else '?'} → {said}"][-_SHOWN_STEPS:]
 
     async def _ask(self, planner: Planner, query: PlanQuery, workspace: Workspace) -> Plan:
@@ -154,6 +158,11 @@ class Agent:
             return None
         said = wording.message(step.error or "the final check has refused this very proof")
         return f"Your lemmas have to work as `have` steps before your proof. There, {said}"
+
+
+def _shortened(text: str, width: int) -> str:
+    """On one line, and with no character that a terminal or a database would act on."""
+    return "".join(filter(str.isprintable, textwrap.shorten(text, width, placeholder=" …")))
 
 
 def _key(call: ToolCall, workspace: Workspace) -> tuple[str, str, str]:

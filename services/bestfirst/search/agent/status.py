@@ -69,6 +69,8 @@ async def _about(lean: Lean, workspace: Workspace, part: Part) -> str:
                 lines.append(
                     f"After `{'; '.join(steps)}` it was left with:\n{_block(wording.goal(goal))}"
                 )
+            elif not is_bare:
+                lines.append(f"The first goal that it left is:\n{_block(wording.goal(goal))}")
     part.told = proof
     return "\n".join(lines)
 

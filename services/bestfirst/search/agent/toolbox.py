@@ -66,6 +66,12 @@ class Search(Body):
     seconds: float | None = Field(None, gt=0, le=_LONGEST_SEARCH_SECONDS)
 
 
+class GiveUp(Body):
+    """End your work on a goal that is false or beyond you. The user is told your reason."""
+
+    reason: Text = Field(description="One or two sentences, with a counterexample if you have one.")
+
+
 _TOOLS: dict[str, type[BaseModel]] = {
     "write": Write,
     "edit": Edit,
@@ -74,6 +80,7 @@ _TOOLS: dict[str, type[BaseModel]] = {
     "run_code": RunCode,
     "look_up": LookUp,
     "search": Search,
+    "give_up": GiveUp,
 }
 
 
@@ -92,6 +99,7 @@ class Toolbox:
         self._lean = context.lean
         self._verifier = context.job.services.verifier
         self._workspace = workspace
+        self.given_up: str | None = None  # the model's reason
 
     async def use(self, call: ToolCall) -> str:
         """A faulty call gets its fault as its result."""
@@ -109,6 +117,9 @@ class Toolbox:
         match call:
             case Write():
                 return await self._write(call.declarations, call.proof)
+            case GiveUp():
+                self.given_up = call.reason
+                return call.reason
             case Edit():
                 return await self._edit(call)
             case TryTactics():

@@ -22,6 +22,7 @@ class Repair:
         self._new_mender = mender
         self._menders: dict[Node, Mender] = {}
         self.scripts: dict[str, str] = {}  # the mended proofs, by their tactic in the graph
+        self.stuck: list[Node] = []  # the first gap of the author's text that stayed open
 
     async def solve(self, node: Node, allowance: Allowance) -> None:
         """Each round gives a turn to every sketch, the closest first."""
@@ -56,6 +57,8 @@ class Repair:
             for each in mender.sketches:
                 if (text := await mender.finished(each)) and self._record(node, text):
                     break
+        left = [gap for each in mender.sketches[:1] for _, gap in mender.open_gaps(each)]
+        self.stuck = [gap for gap in left[:1] if gap is not node]
         if not (node.proved and allowance.left):
             return
         proof = self.scripts.get(node.proof.tactic, node.proof.text)

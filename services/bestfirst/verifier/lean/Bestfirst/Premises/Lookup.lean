@@ -109,7 +109,8 @@ def background (cache : Laws.Cache) (scope : Scope) (goal : MVarId) (selected : 
   let own ← (Laws.closure env (used.filter (inProject env))).filterM fun name =>
     pure (env.find? name matches some (.inductInfo _) || isInstanceCore env name) <||> isUnfoldable name <||>
       pure (env.find? name matches some (.defnInfo { type := .sort _, .. }))
-  let library ← (used.filter (!inProject env ·)).filterM isUnfoldable
+  let library ← (used.filter (!inProject env ·)).filterM fun name =>
+    isUnfoldable name <||> (pure (!name.isAtomic) <&&> isInductivePredicate name)
   let laws := (← Laws.select cache scope terms).map (·.name)
   let overlap (name : Name) : Float :=
     let others := ((env.findConstVal? name).map (·.type.getUsedConstants)).getD #[]
