@@ -185,6 +185,17 @@ def test_a_project_is_upgraded_past_an_error_that_stays_and_undone(here, tmp_pat
     assert {name: (project / name).read_text() for name in OLD} == OLD
 
 
+def test_a_named_file_s_broken_imports_are_upgraded_and_no_other_file(here, tmp_path):
+    broken = "theorem {} (a b : Nat) : a + b = b + a := by\n  exact Nat.old_name a b\n"
+    files = {f"Demo/{name}.lean": broken.format(name.lower()) for name in ("Below", "Beside")}
+    files |= {"Demo/Top.lean": "import Demo.Below\n", "Demo.lean": "", "lakefile.toml": LAKEFILE}
+    run = here.run(write(tmp_path, files), "bestfirst", "upgrade", "Demo/Top.lean")
+    assert run.returncode == 0, run.stderr
+    changed = [name for name, text in files.items() if (tmp_path / name).read_text() != text]
+    assert changed == ["Demo/Below.lean"]
+    assert here.run(tmp_path, "lake", "build", "--no-build", "Demo.Top").returncode == 0
+
+
 def test_many_files_at_once_one_declaration_alone_and_no_failure_twice(here, tmp_path):
     files = {"lakefile.toml": LAKEFILE, "Demo.lean": "import Demo.F3\n" + ENDLESS}
     for n in range(4):

@@ -106,7 +106,10 @@ def open_builds(
     console: Console,
     edit_imports: Callable[[LakeProject, list[Path]], bool] | None = None,
 ) -> Iterator[Builds]:
-    """Runs on one project take turns, so that the second starts from the first one's results."""
+    """Runs on one project take turns, so that the second starts from the first one's results.
+
+    With `edit_imports`, as in an upgrade, the files' imports that do not build are taken in too.
+    """
     toolchain = project_toolchain(root, settings, console)
     (root / OWN_FOLDER).mkdir(parents=True, exist_ok=True)
     lock = FileLock(root / OWN_FOLDER / "lock")
@@ -119,8 +122,13 @@ def open_builds(
         shutil.rmtree(scratch_of(root), ignore_errors=True)  # a killed run leaves its copy
         with console.status("Building"):
             project = LakeProject(toolchain, root)
-            if edit_imports and edit_imports(project, files):
-                project = project.with_new_imports()
+            new = files
+            while edit_imports and new:
+                if edit_imports(project, new):
+                    project = project.with_new_imports()
+                below = project.build(project.modules.below(files) - set(files))
+                new = [file for file, build in below.items() if not build.built]
+                files = [*files, *new]
             builds = Builds(project, files)
         yield builds
     finally:

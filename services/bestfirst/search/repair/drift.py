@@ -43,7 +43,7 @@ def with_successors(script: Script, error: Message) -> Iterator[tuple[str, str]]
             if not token.depth and token.text not in CLOSING and call[token.start - 1] == " ":
                 yield "", script.replaced(error.span, call[: token.start].rstrip())
     if block := script.unfinished_block(error):
-        yield "rfl", script.with_step_after(block, "rfl")
+        yield "rfl", script.with_last_step(block, "rfl")
 
 
 def with_names(script: Script, error: Message, names: Sequence[str]) -> Iterator[tuple[str, str]]:

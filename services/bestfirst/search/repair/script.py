@@ -117,6 +117,14 @@ class Script:
         column = self.column(step.block.steps[0].start)
         return replace_block(self.text, Span(start, start), f"{new}\n", column)
 
+    def with_last_step(self, block: Block, new: str) -> str:
+        """After a `;`, if the block is a case of one line. Else it goes below."""
+        whole = Span(block.steps[0].start, block.steps[-1].stop)
+        follows = self.text[: whole.start].rstrip(" ").endswith("=>")
+        if follows and "\n" not in self.at(whole):
+            return self.replaced(Span(whole.stop, whole.stop), f"; {new}")
+        return self.with_step_after(block, new)
+
     def with_step_after(self, block: Block, new: str) -> str:
         """It goes below a comment that ends the last line."""
         stop = block.steps[-1].stop

@@ -94,7 +94,9 @@ class LakeProject:
         try:
             setup_file(self._toolchain, self.root, self.root / file)
         except ProjectError as error:
-            raise ProjectError(f"What it imports does not build.\n{error}") from None
+            listed = _FAILURES.search(str(error))
+            cause = f" Mend first:\n{listed[1].rstrip()}" if listed else f"\n{error}"
+            raise ProjectError(f"What it imports does not build.{cause}") from None
 
     def may_hide_sorry(self, file: Path) -> bool:
         """Whether a file that built without a warning could still have a `sorry`.
