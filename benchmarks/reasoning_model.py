@@ -16,6 +16,15 @@ from support import running
 BUDGET = {"passes": 1, "expansions": 40, "step_seconds": 10}
 
 
+def finished(server, job):
+    """The job is stopped once the model has given up."""
+    while job["status"] in ("queued", "running"):
+        if any(s.startswith("give_up") for hole in job["holes"] for s in hole["model_steps"]):
+            server.http.post(f"/jobs/{job['id']}/stop")
+        job = server.http.get(f"/jobs/{job['id']}", params={"wait": 2}).json()
+    return job
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", type=Path)
@@ -30,7 +39,8 @@ def main():
         server.http.timeout = None
         for row in map(json.loads, options.rows.read_bytes().splitlines()):
             fields = {"budget": dict(BUDGET), "planner": "always", "search": {"reuse": False}}
-            job = server.prove(row["source"], 3000, **fields, lemmas="above", wait=3600)
+            job = server.prove(row["source"], 3000, **fields, lemmas="above", wait=0)
+            job = finished(server, job)
             job["row"] = row["name"]
             if job["status"] == "proved":
                 lean.seconds(job["result"])
