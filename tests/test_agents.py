@@ -44,8 +44,8 @@ async def test_each_tool_answers(transport, here, keyed, environment, tmp_path):
     async with over_http(keyed) if transport == "http" else over_stdio(here, tmp_path) as client:
         tools = (await client.list_tools()).tools
         writers = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-        assert writers - {"edit"} == {"prove", "wait", "cancel"}
-        assert ("edit" in writers) == (transport == "stdio")
+        assert writers - {"edit", "build"} == {"prove", "wait", "cancel"}
+        assert ("edit" in writers) == ("build" in writers) == (transport == "stdio")
         proved = re.search(r"```lean\n(.*)```", await said(client, "prove", source=HOLE), re.S)[1]
         assert lean_complaints(environment, proved) == []
         assert (await said(client, "verify", source=proved)).startswith("valid")
@@ -123,8 +123,13 @@ async def test_only_stdio_names_paths_and_it_writes_only_when_asked(
         assert "occurs 0 times" in await said(client, "edit", path="Demo.lean", old="?", new="")
         assert here.run(project, "bestfirst", "undo").returncode == 0
         assert file.read_text() == text
-        (project / "Demo/Base.lean").write_text("def limit := 5\n")
-        assert "lake build" in await said(client, "verify", path="Demo.lean")
+        await said(client, "edit", path="Demo/Base.lean", old="3", new="true + 1")
+        for tool in ("verify", "messages", "prove"):
+            assert "Call `build`" in await said(client, tool, path="Demo.lean")
+        assert "Mend first:\n- Demo.Base" in await said(client, "build", path="Demo.lean")
+        await said(client, "edit", path="Demo/Base.lean", old="true", new="4")
+        assert await said(client, "build", path="Demo.lean") == "Its imports are built."
+        assert (await said(client, "prove", path="Demo.lean")).startswith("refuted")
 
 
 async def test_counterexample_says_only_what_is_known(keyed):

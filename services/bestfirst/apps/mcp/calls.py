@@ -12,8 +12,9 @@ from cachetools import TTLCache
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
+from bestfirst.apps.mcp import replies
 from bestfirst.apps.warm.place import Place
-from bestfirst.core.contracts.errors import BestfirstError
+from bestfirst.core.contracts.errors import UNBUILT, BestfirstError
 from bestfirst.core.contracts.jobs import Job
 
 T = TypeVar("T")
@@ -36,8 +37,13 @@ class Service:
         except (httpx.HTTPError, ValueError) as error:
             raise ToolError(f"The service did not answer ({error!r}). Call again.") from None
         if reply.is_error:
-            raise ToolError(str(body["detail"] if isinstance(body, dict) else reply.status_code))
+            detail = str(body["detail"] if isinstance(body, dict) else reply.status_code)
+            raise ToolError(replies.BUILD_FIRST if self.can_build(detail) else detail)
         return body
+
+    def can_build(self, refusal: str | None) -> bool:
+        """Whether the `build` tool would end this refusal. It reaches no service of a team."""
+        return self.place is not None and UNBUILT in (refusal or "")
 
 
 class Files(Protocol):
@@ -46,6 +52,9 @@ class Files(Protocol):
 
     def edit(self, file: Path, text: str, edited: str) -> None:
         """Writes an agent's own edit of the file that had this text."""
+
+    def build_imports(self, file: Path) -> None:
+        """Has Lake build what the file imports."""
 
 
 class Gateway(Protocol):

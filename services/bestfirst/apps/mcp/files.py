@@ -1,4 +1,4 @@
-"""Writes a job's proofs into an agent's file, as `bestfirst prove --write` does."""
+"""Writes and builds an agent's files, as `bestfirst prove --write --build` does."""
 
 from pathlib import Path
 from threading import Lock
@@ -10,6 +10,7 @@ from bestfirst.apps.provers import Where, open_prover
 from bestfirst.apps.writing.confirmation import Confirmation, has_builds
 from bestfirst.apps.writing.journal import Journal
 from bestfirst.apps.writing.target import Target
+from bestfirst.core.contracts.errors import BadRequestError
 from bestfirst.core.contracts.jobs import Job
 from bestfirst.core.contracts.wire import Diagnostic
 from bestfirst.core.runtime.files import replace_text
@@ -32,9 +33,7 @@ class OwnFiles:
         with self._turn:
             confirmation = None
             if project and has_builds(project):
-                toolchain = project_toolchain(project, self._settings, self._console)
-                lake = LakeProject(toolchain, project)
-                confirmation = Confirmation(lake, [file.relative_to(project)])
+                confirmation = Confirmation(self._lake(project), [file.relative_to(project)])
             target.save(job.result or text)
             if confirmation and target.is_written:
                 confirmation.confirm_file(target, is_whole=result.is_whole)
@@ -47,6 +46,15 @@ class OwnFiles:
         with self._turn:
             Journal(project_around(file)).record(file, text, [edited])
             replace_text(file, text, edited)
+
+    def build_imports(self, file: Path) -> None:
+        if not (project := project_around(file)):
+            raise BadRequestError(f"{file} is in no Lake project, so there is nothing to build.")
+        with self._turn:
+            self._lake(project).build_imports(file.relative_to(project))
+
+    def _lake(self, project: Path) -> LakeProject:
+        return LakeProject(project_toolchain(project, self._settings, self._console), project)
 
     def _messages(self, file: Path, text: str) -> list[Diagnostic]:
         project = project_around(file)

@@ -6,6 +6,10 @@ from bestfirst.core.contracts.verifier import Verification
 from bestfirst.core.contracts.wire import Diagnostic, Trust
 from bestfirst.core.tools import wording
 
+BUILD_FIRST = (
+    "What this imports has changed, or was never built. Call `build` with the file's path, "
+    "or run `lake build`."
+)
 _MOST_HOLES = 20
 _MOST_ERRORS = 5
 _LONGEST_TEXT = 1500
@@ -47,7 +51,7 @@ def _about_hole(hole: Hole) -> str:
         partial_proof = hole.partial_proof and hole.partial_proof[:_LONGEST_TEXT]
         goals = [wording.goal(goal) for goal in hole.open_goals[:1]]
         parts.append(report.dead_end(goals, partial_proof, hole.open_steps))
-        parts.append("Next: write the key steps, leave `sorry` for the rest, and call again.")
+        parts.append("Next: write the key steps with `sorry` for the rest, or give more `seconds`.")
     return "\n".join(filter(None, parts))
 
 

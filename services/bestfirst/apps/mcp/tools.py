@@ -38,6 +38,7 @@ _TESTING_SECONDS = 8
 _KNOWN_JOBS = 1024
 
 FilePath = Annotated[str | None, Field(description="A Lean file. Only on your own machine.")]
+OwnPath = Annotated[str, Field(description="A Lean file.")]
 SourceText = Annotated[str | None, Field(description="Lean text with its imports, for no path.")]
 Only = Annotated[list[int | str] | None, Field(description="Declarations, by name or line.")]
 Line = Annotated[int | None, Field(description="Of a step of a proof. Default: the first `sorry`.")]
@@ -71,7 +72,7 @@ class Tools:
         server = MCPServer("bestfirst", **about, lifespan=lifespan, log_level=None)
         looking = self.messages, self.try_tactics, self.find_lemmas, self.look_up, self.run_code
         reading = self.verify, self.counterexample, *looking
-        editing = [self.edit] if self._gateway.files else []
+        editing = [self.edit, self.build] if self._gateway.files else []
         # `undo` takes back `edit` and `write`, which `wait` may finish.
         tools: list[Callable[..., Any]] = [self.prove, *editing, *reading, self.wait, self.cancel]
         for tool in tools:
@@ -183,7 +184,7 @@ class Tools:
     async def edit(
         self,
         context: CallContext,
-        path: Annotated[str, Field(description="A Lean file. Only on your own machine.")],
+        path: OwnPath,
         old: Annotated[str, Field(description="A text that the file has once.")],
         new: str,
     ) -> str:
@@ -199,7 +200,20 @@ class Tools:
         try:
             return await self._look(context, "messages", (edited, file))
         except ToolError as error:
-            return f"The file is edited. Call `messages` for Lean's word on it: {error}"
+            return f"The file is edited, but `messages` must be called for Lean's word. {error}"
+
+    async def build(self, context: CallContext, path: OwnPath) -> str:
+        """Build what a file imports, after an edit there. Lake runs that code with no sandbox."""
+        _, file = self._read(path, None)
+        files = self._gateway.files
+        assert files
+        assert file
+
+        async def work() -> None:
+            await asyncio.to_thread(files.build_imports, file)
+
+        await self._slow.run(_key(context, "build", file), work)
+        return "Its imports are built."
 
     async def wait(self, context: CallContext, job: str) -> str:
         """Wait for a job that an earlier call has left running."""
@@ -263,6 +277,8 @@ class Tools:
                 await context.report_progress(poll, message=now)
         if job.status.finished:
             self._untie(job_id)
+        if service.can_build(job.detail):
+            raise ToolError(replies.BUILD_FIRST)
         if subject.only_tests:
             return replies.about_counterexamples(job)
         written = await self._write(subject, job, deadline) if subject.write else None

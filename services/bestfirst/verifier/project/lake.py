@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from bestfirst.core.contracts.errors import ProjectError, SetupError
+from bestfirst.core.contracts.errors import UNBUILT, ProjectError, SetupError
 from bestfirst.core.lean_text.commands import imported_modules
 from bestfirst.core.runtime.files import read_text
 from bestfirst.verifier.toolchain.find import Toolchain, run
@@ -88,7 +88,7 @@ def _write_first_manifest(toolchain: Toolchain, project: Path) -> None:
 
 def unbuilt(project: Path) -> str:
     return (
-        f"The project {project} is not built, or is out of date. Run `lake build` there "
+        f"The project {project} {UNBUILT}. Run `lake build` there "
         "(with Mathlib, `lake exe cache get` first)."
     )
 

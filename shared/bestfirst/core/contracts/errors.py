@@ -1,5 +1,7 @@
 """Failures that are not a tactic's. Each message says what to do about it."""
 
+UNBUILT = "is not built, or is out of date"  # said of a project
+
 
 class BestfirstError(Exception):
     """`status` is the HTTP status that reports it."""

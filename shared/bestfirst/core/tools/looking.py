@@ -36,7 +36,8 @@ async def messages(verifier: Verifier, source: Source) -> str:
         f"Line {hole.line}, {hole.name}: `sorry` for\n{wording.goal(goal)}"
         for hole, goal in holes[:_MOST_GOALS]
     ]
-    parts += [f"And {len(holes) - _MOST_GOALS} more open goals."] * bool(holes[_MOST_GOALS:])
+    if lines := dict.fromkeys(str(hole.line) for hole, _ in holes[_MOST_GOALS:]):
+        parts.append(f"More goals are open, on these lines: {', '.join(lines)}.")
     return "\n\n".join(parts) or "Lean has no message, and there is no `sorry`."
 
 
