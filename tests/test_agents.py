@@ -129,7 +129,7 @@ async def test_only_stdio_names_paths_and_it_writes_only_when_asked(
         assert "Mend first:\n- Demo.Base" in await said(client, "build", path="Demo.lean")
         await said(client, "edit", path="Demo/Base.lean", old="true", new="4")
         assert await said(client, "build", path="Demo.lean") == "Its imports are built."
-        assert (await said(client, "prove", path="Demo.lean")).startswith("refuted")
+        assert "Line 2, t: false" in await said(client, "prove", path="Demo.lean")
 
 
 async def test_counterexample_says_only_what_is_known(keyed):

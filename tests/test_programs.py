@@ -5,15 +5,16 @@ import pytest
 from bestfirst.core.lean_style import Style
 from support import cases, lean_complaints, name_of
 
+# No number of unrolled steps makes its accumulator general, so every proof needs a lemma.
 TOTAL = """\
-/-- Adds up a list. -/
+/-- Adds up a list, with a fee for each item. -/
 def total (xs : List Nat) : Nat := go xs 0
 where go : List Nat → Nat → Nat
   | [], acc => acc
-  | x :: rest, acc => go rest (acc + x)
+  | x :: rest, acc => go rest (acc + 3 * x + 2)
 
 -- The specification.
-theorem total_eq (xs : List Nat) : total xs = xs.sum := by
+theorem total_eq (xs : List Nat) : total xs = 3 * xs.sum + 2 * xs.length := by
   sorry
 """
 
