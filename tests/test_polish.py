@@ -5,9 +5,12 @@ import re
 
 import pytest
 
+from bestfirst.core.contracts.probe import Block, Probe, Span
 from bestfirst.core.lean_style import Style
 from bestfirst.search.graph.proof import Proof
 from bestfirst.search.polish.polisher import Polisher
+from bestfirst.search.repair.gaps import filled
+from bestfirst.search.repair.script import Script
 from support import first_state, lean_complaints
 
 FILE = """\
@@ -185,3 +188,13 @@ def test_a_line_breaks_at_its_loosest_operator(text):
 def test_a_proof_is_indented_from_its_theorem_and_not_from_the_statement_s_last_line(server):
     head = f"theorem t (p q : Prop) (hp : p) (hq : q) :\n    {'p ∧ ' * 22}q := by"
     assert re.match(r"\n  \S", server.prove(f"{head} sorry\n")["result"].removeprefix(head))
+
+
+def test_a_longer_proof_after_a_semicolon_moves_its_block_below():
+    text = "by\n  cases n with\n  | zero => rfl\n  | succ n => rw [f]; sorry"
+    first, gap = (Span(text.index(s), text.index(s) + len(s)) for s in ("rw [f]", "sorry"))
+    block = Block(owner=Span(text.index("| succ"), len(text)), steps=[first, gap])
+    script = Script(text, Probe(parsed=True, errors=[], blocks=[block]))
+    assert filled(script, {gap: "grind"}, Style(), 0).endswith("=> rw [f]; grind")
+    below = filled(script, {gap: "simp\ngrind"}, Style(), 0)
+    assert below.endswith("| succ n =>\n    rw [f]\n    simp\n    grind")

@@ -3,7 +3,8 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import pairwise
 
 from bestfirst.core.contracts.probe import Block, Message, Span
 from bestfirst.core.lean_style import Style
@@ -74,15 +75,19 @@ def filled(script: Script, proofs: dict[Span, str], style: Style, margin: int) -
     text = script.text
     for span in sorted(proofs, reverse=True):
         proof, step = proofs[span], script.step_around(span)
+        is_step = step is not None and step.span == span
+        alone = step is not None and len(step.block.steps) == 1
+        if step and is_step and "\n" in proof and (earlier := _steps_on_line(script, step, proofs)):
+            proof = "\n".join([*map(script.at, earlier), proof])
+            span, alone = Span(earlier[0].start, span.stop), True
         before, after = text[: span.start], text[span.stop :]
         lines, line = proof.split("\n"), before.rpartition("\n")[2]
         column = script.column(step.block.steps[0].start if step else span.start)
         term = _TERM.fullmatch(proof)
-        alone = step is not None and len(step.block.steps) == 1
         opens = (
             alone and before.endswith(("by ", "=> ")) and not after.partition("\n")[0].strip(" )⟩")
         )
-        if step is None or step.span != span:  # an operand of `<;>`
+        if not is_step:  # an operand of `<;>`
             text = replace_block(text, span, _parenthesised(proof), len(line))
         elif alone and term and _is_bracketed_word(before, term[1], after):
             text = before.removesuffix("(by ") + term[1] + after.removeprefix(")")
@@ -97,6 +102,15 @@ def filled(script: Script, proofs: dict[Span, str], style: Style, margin: int) -
         else:
             text = replace_block(text, span, "\n".join(style.fit(lines, column)), column)
     return text
+
+
+def _steps_on_line(script: Script, step: Step, gaps: Collection[Span]) -> list[Span]:
+    """The steps before the last one of a block such as `a; b; sorry`, if they have no gap."""
+    *earlier, last = steps = step.block.steps
+    whole = Span(steps[0].start, last.stop)
+    joins = {script.text[a.stop : b.start].strip() for a, b in pairwise(steps)}
+    is_one_line = joins == {";"} and "\n" not in script.at(whole)
+    return earlier if is_one_line and [gap for gap in gaps if whole.holds(gap)] == [last] else []
 
 
 def _is_bracketed_word(before: str, term: str, after: str) -> bool:
