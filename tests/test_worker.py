@@ -25,6 +25,14 @@ async def test_a_step_on_the_file_s_own_axiom_is_refused_at_once(verifier):
     assert (step.outcome, step.axiom) == (Outcome.ERROR, "cheat")
 
 
+async def test_each_error_shows_the_goal_as_its_tactic_saw_it(verifier):
+    state, goal = await first_state(verifier, SOURCE)
+    tactics = ["left", "contradiction", "refine ⟨?_, ?_⟩; contradiction"]
+    steps = await verifier.run(state, tactics, RunOptions(errors=True))
+    assert [step.error.endswith(goal) for step in steps] == [True, True, False]
+    assert steps[2].error.endswith("⊢ a + b = b + a")
+
+
 async def test_heartbeats_limit_a_tactic_even_where_the_file_lifts_them(verifier):
     state, _ = await first_state(verifier, "set_option maxHeartbeats 0\n" + SOURCE)
     (step,) = await verifier.run(state, ["grind"], RunOptions(effort=0.00002, errors=True))

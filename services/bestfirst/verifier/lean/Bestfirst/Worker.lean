@@ -1,5 +1,6 @@
 import Bestfirst.Check.Targets
 import Bestfirst.File.Describe
+import Bestfirst.Steps.Errors
 import Bestfirst.Steps.Extract
 import Bestfirst.Core.Part
 import Bestfirst.Steps.Plan
@@ -121,6 +122,7 @@ def Worker.run (worker : Worker) (request : Request) : IO Unit := do
   let limits ← limitsOfStep request
   let split ← request.get Bool "split"
   let explain ← request.get Bool "errors"
+  let printError ← errorPrinter state limits
   let slice ← request.get (Option Float) "slice_seconds"
   let secondsSince (start : Nat) : BaseIO Float := return ((← IO.monoNanosNow) - start).toFloat / 1e9
   let begun ← IO.monoNanosNow
@@ -142,7 +144,7 @@ def Worker.run (worker : Worker) (request : Request) : IO Unit := do
         return
     | .error error =>
       let outcome := if error.toMessageData.hasTag (· == `runtime.maxHeartbeats) then "timeout" else "error"
-      let text ← if explain then some <$> error.toMessageData.toString else pure none
+      let text ← if explain then some <$> printError error.toMessageData else pure none
       request.emit <| json% { outcome: $outcome, error: $text, seconds: $seconds,
                               «axiom»: $((refusedAxiom? error).map toString) }
     let spent ← secondsSince begun
