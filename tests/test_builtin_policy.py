@@ -8,6 +8,7 @@ import pytest
 from bestfirst.core.contracts import questions
 from bestfirst.core.contracts.outline import KNOWN_TACTICS
 from bestfirst.core.contracts.policy import Query
+from bestfirst.core.contracts.verifier import RunOptions
 from bestfirst.tactic.builtin.policy import WEIGHTS, BuiltinPolicy, offered
 from bestfirst.tactic.builtin.rule import RULES
 from bestfirst.tactic.builtin.rules import arithmetic
@@ -30,6 +31,15 @@ GOALS = {
 async def test_proves(verifier, kind):
     graph, root = await rooted(verifier, GOALS[kind])
     assert await search(context(verifier, BuiltinPolicy(), graph, expansions=400), root, 120)
+
+
+async def test_an_enumeration_is_decided_under_many_hypotheses(verifier):
+    facts = "(ha : 1 < a) (hb : 2 < b) (hn : a ≠ b) (h : a * b + a = 24) (k : a * a + b * b = 41)"
+    _, root = await rooted(verifier, f"example (a b : Nat) {facts} : a * a * b = 80")
+    tactics = offered(await questions.outline(verifier, root.state))
+    first = next(tactic for tactic in tactics if tactic.startswith("have key"))
+    (step,) = await verifier.run(root.state, [f"{first} <;> try omega"], RunOptions(errors=True))
+    assert step.error is None
 
 
 async def outline(verifier, text):

@@ -6,6 +6,7 @@ from bestfirst.core.contracts.outline import Local
 from bestfirst.tactic.builtin.goal import Goal
 from bestfirst.tactic.builtin.rule import Offers, fixed_rule, offer, rule
 
+_MOST_CONNECTIVES = 5  # with quantifiers. Past it, Lean's default limit may refuse `Decidable`.
 _MOST_CASES = 12_000  # the kernel gets through about this many in a second or two
 _WIDEST_RANGE = 1500
 _MOST_REMAINDERS = 20
@@ -27,9 +28,12 @@ def enumeration(goal: Goal) -> Offers:
     if not cases:
         stated, cases = {}, _MOST_CASES
     free = len(names) - len(stated)
+    decide = "decide +kernel"
+    if len(names) + sum(map(claim.count, "→∧∨")) > _MOST_CONNECTIVES:
+        decide = f"set_option synthInstance.maxSize 1024 in {decide}"
     for position, bound in enumerate(_bounds(goal.outline.numerals, free, cases) if free else [0]):
         ranges = "".join(f"∀ {name} < {stated.get(name, bound)}, " for name in names)
-        tactic = f"have {key} : {ranges}{claim} := by decide +kernel\nrefine {key} {arguments}"
+        tactic = f"have {key} : {ranges}{claim} := by {decide}\nrefine {key} {arguments}"
         yield offer(tactic, guessed_bound=bool(free), position=position)
 
 
