@@ -72,7 +72,7 @@ class Tools:
         server = MCPServer("bestfirst", **about, lifespan=lifespan, log_level=None)
         looking = self.messages, self.try_tactics, self.find_lemmas, self.look_up, self.run_code
         reading = self.verify, self.counterexample, *looking
-        editing = [self.edit, self.build] if self._gateway.files else []
+        editing = (self.edit, self.build) if self._gateway.files else ()
         # `undo` takes back `edit` and `write`, which `wait` may finish.
         tools: list[Callable[..., Any]] = [self.prove, *editing, *reading, self.wait, self.cancel]
         for tool in tools:
